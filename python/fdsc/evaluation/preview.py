@@ -1,0 +1,60 @@
+"""A slice before and after denoising, and what was removed, in one picture."""
+
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from fdsc.evaluation.windows import Window, automatic_window, checked_window, removed_window
+
+PANEL_SIDE = 512  # smaller slices are magnified to about this, so that the captions fit
+LARGEST_SIDE = 2048  # of larger slices the middle is shown, since shrinking would hide the noise
+CAPTION_HEIGHT = 32
+GAP = 6
+
+
+def save_preview(
+    path: str | PathLike[str], before: ArrayLike, after: ArrayLike, *, window: Window | None = None
+) -> None:
+    """Write a PNG of three panels: before, after, and their difference.
+
+    Parameters
+    ----------
+    path : path-like
+        The file to write.
+    before, after : array_like
+        Slices of one shape, ``(y, x)``. NaN marks padding, which is drawn black.
+    window : (float, float), optional
+        The values drawn as black and as white. By default it is chosen from `after`.
+    """
+    before, after = np.asarray(before), np.asarray(after)
+    if before.ndim != 2 or before.shape != after.shape or before.size == 0:
+        raise ValueError(f"expected two slices of one shape, got {before.shape} and {after.shape}")
+    before, after = _middle(before), _middle(after)
+    window = automatic_window(after) if window is None else checked_window(window)
+    removed = before - after
+    panels = [
+        ("Before", before, window),
+        ("After", after, window),
+        ("Removed", removed, removed_window(removed)),
+    ]
+
+    zoom = max(1, PANEL_SIDE // max(before.shape))
+    height, width = (zoom * side for side in before.shape)
+    pitch = max(width, PANEL_SIDE // 2) + GAP
+    picture = Image.new("L", (3 * pitch - GAP, height + CAPTION_HEIGHT))
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(16)
+    for column, (title, image, (low, high)) in enumerate(panels):
+        grey = np.nan_to_num(np.clip((image - low) / (high - low), 0, 1))
+        panel = Image.fromarray(np.rint(255 * grey).astype(np.uint8))
+        panel = panel.resize((width, height), Image.Resampling.NEAREST)
+        picture.paste(panel, (column * pitch, CAPTION_HEIGHT))
+        draw.text((column * pitch + GAP, GAP), f"{title}  ({low:.5g} to {high:.5g})", 255, font)
+    picture.save(path, format="PNG")
+
+
+def _middle(image: NDArray[np.generic]) -> NDArray[np.float64]:
+    top, left = (max(0, (side - LARGEST_SIDE) // 2) for side in image.shape)
+    middle = image[top : top + LARGEST_SIDE, left : left + LARGEST_SIDE].astype(np.float64)
+    return np.where(np.isfinite(middle), middle, np.nan)
