@@ -3,13 +3,14 @@
 from os import PathLike
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
+from fdsc.evaluation.images import middle, without_padding
 from fdsc.evaluation.windows import Window, automatic_window, checked_window, removed_window
 
 PANEL_SIDE = 512  # smaller slices are magnified to about this, so that the captions fit
-LARGEST_SIDE = 2048  # of larger slices the middle is shown, since shrinking would hide the noise
+LARGEST_SIDE = 2048
 CAPTION_HEIGHT = 32
 GAP = 6
 
@@ -31,7 +32,7 @@ def save_preview(
     before, after = np.asarray(before), np.asarray(after)
     if before.ndim != 2 or before.shape != after.shape or before.size == 0:
         raise ValueError(f"expected two slices of one shape, got {before.shape} and {after.shape}")
-    before, after = _middle(before), _middle(after)
+    before, after = (without_padding(middle(image, LARGEST_SIDE)) for image in (before, after))
     window = automatic_window(after) if window is None else checked_window(window)
     removed = before - after
     panels = [
@@ -52,9 +53,3 @@ def save_preview(
         picture.paste(panel, (column * pitch, CAPTION_HEIGHT))
         draw.text((column * pitch + GAP, GAP), f"{title}  ({low:.5g} to {high:.5g})", 255, font)
     picture.save(path, format="PNG")
-
-
-def _middle(image: NDArray[np.generic]) -> NDArray[np.float64]:
-    top, left = (max(0, (side - LARGEST_SIDE) // 2) for side in image.shape)
-    middle = image[top : top + LARGEST_SIDE, left : left + LARGEST_SIDE].astype(np.float64)
-    return np.where(np.isfinite(middle), middle, np.nan)

@@ -1,0 +1,87 @@
+"""What the measures share: slices of a stack, padding, and where the object is."""
+
+import math
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+PADDING_LEVEL = -1500.0  # HU; no matter is this far below air, so scanners pad with such values
+
+
+class Slices(Protocol):
+    """A volume, or a series that reads each slice when it is asked for."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> Any: ...
+
+
+def as_slices(images: Slices) -> Slices:
+    """Make a stack of a single slice, without reading the whole of a lazy series."""
+    if len(images) == 0 or np.size(first := images[0]) == 0:
+        raise ValueError("the image is empty")
+    if np.ndim(first) not in (1, 2):
+        raise ValueError(f"expected (y, x) or (z, y, x), got {np.ndim(first) + 1} dimensions")
+    return [images] if np.ndim(first) == 1 else images
+
+
+def matching(*images: Slices) -> list[Slices]:
+    """Each image as a stack, after checking that all have one shape."""
+    stacks = [as_slices(image) for image in images]
+    shapes = [(len(stack), *np.shape(stack[0])) for stack in stacks]
+    if len(set(shapes)) > 1:
+        raise ValueError(f"the images differ in shape: {' and '.join(map(str, shapes))}")
+    return stacks
+
+
+def spread(count: int, at_most: int) -> list[int]:
+    """Indices spread evenly through a stack."""
+    taken = min(count, at_most)
+    return [(2 * i + 1) * count // (2 * taken) for i in range(taken)]
+
+
+def positive(name: str, value: float) -> float:
+    """Return the value, or raise ValueError unless it is positive and finite."""
+    if not 0 < value < math.inf:
+        raise ValueError(f"{name} must be a positive number, got {value}")
+    return float(value)
+
+
+def without_padding(image: ArrayLike) -> Floats:
+    """A float copy with NaN for all padding."""
+    values = np.asarray(image).astype(np.float64, casting="same_kind")
+    values[~np.isfinite(values) | (values <= PADDING_LEVEL)] = np.nan
+    return values
+
+
+def density(image: Floats) -> Floats:
+    """Attenuation relative to water, of an image in HU or in any units in which air is zero."""
+    values = image[np.isfinite(image)]
+    if values.size == 0:
+        return np.zeros_like(image)
+    air, tissue = (
+        np.percentile(values, 1),
+        np.percentile(values[values >= values.mean() - 1e-9], 50),
+    )
+    relative = 1 + image / 1000 if -air >= tissue else image / tissue
+    return np.nan_to_num(relative).clip(0)
+
+
+def object_mask(image: Floats) -> NDArray[np.bool_]:
+    """Where the slice is at least half as dense as water, or all its data if that is nowhere."""
+    dense = density(image) > 0.5
+    return dense if dense.any() else np.isfinite(image)
+
+
+def radii(shape: tuple[int, ...], centre: tuple[float, float]) -> Floats:
+    """Each pixel's distance from a point."""
+    y, x = np.indices(shape, dtype=np.float64, sparse=True)
+    return np.asarray(np.hypot(y - centre[0], x - centre[1]))
+
+
+def middle(image: ArrayLike, largest_side: int) -> NDArray[Any]:
+    """The middle of a slice that is too large to show, since shrinking it would hide the noise."""
+    top, left = (max(0, (side - largest_side) // 2) for side in np.shape(image))
+    return np.asarray(image)[top : top + largest_side, left : left + largest_side]

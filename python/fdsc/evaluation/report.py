@@ -1,0 +1,118 @@
+"""An evaluation as one HTML file that needs nothing but a browser."""
+
+import base64
+import html
+import io
+import json
+import zlib
+from collections.abc import Mapping
+from importlib import resources
+from os import PathLike
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from fdsc.evaluation.images import Floats, middle, spread, without_padding
+from fdsc.evaluation.summary import Evaluation
+from fdsc.evaluation.windows import NAMED_WINDOWS, removed_window
+
+MOST_SLICES = 16  # keeps the file small enough to send
+LARGEST_SIDE = 1024
+PADDING_CODE = 65535
+COLOURS = {"input": "#c2571a", "image": "#1f6fb2", "truth": "#3d8b4f"}
+
+
+def save_report(
+    path: str | PathLike[str], evaluation: Evaluation, details: Mapping[str, str] | None = None
+) -> None:
+    """Write the images, the table and the plots of an evaluation.
+
+    Parameters
+    ----------
+    path : path-like
+        The file to write.
+    evaluation : Evaluation
+        From `evaluate`. The page shows up to 16 of its slices.
+    details : mapping, optional
+        Labels and text to list under the title, such as the scan's protocol.
+    """
+    header, *rows = evaluation.table()
+    table = _row("th", header) + "".join(_row("td", row) for row in rows)
+    listed = "".join(
+        f"<div><dt>{html.escape(label)}</dt><dd>{html.escape(text)}</dd></div>"
+        for label, text in (details or {}).items()
+    )
+    files = resources.files(__package__)
+    page = Template(files.joinpath("report.html").read_text("utf-8")).substitute(
+        details=listed,
+        table=table,
+        plots=_plots(evaluation),
+        data=json.dumps(_viewer_data(evaluation)),
+        script=files.joinpath("report.js").read_text("utf-8"),
+    )
+    Path(path).write_text(page, "utf-8")
+
+
+def _row(tag: str, cells: list[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+
+
+def _viewer_data(evaluation: Evaluation) -> dict[str, Any]:
+    count = len(evaluation.images["image"])
+    shown = spread(count, MOST_SLICES)
+    volumes = {
+        name: np.stack([without_padding(middle(stack[z], LARGEST_SIDE)) for z in shown])
+        for name, stack in evaluation.images.items()
+    }
+    before = volumes.get("input", volumes.get("truth", volumes["image"]))
+    return {
+        "shape": volumes["image"].shape,
+        "count": count,
+        "slices": shown,
+        "windows": {"As scored": evaluation.window, **NAMED_WINDOWS},
+        "removedWindow": removed_window(before - volumes["image"]),
+        "volumes": {name: _packed(volume) for name, volume in volumes.items()},
+    }
+
+
+def _packed(volume: Floats) -> dict[str, Any]:
+    """Sixteen-bit codes, deflated. The step is a power of two, so whole HU stay exact."""
+    values = volume[np.isfinite(volume)]
+    low, span = (float(values.min()), float(np.ptp(values))) if values.size else (0.0, 0.0)
+    step = 2.0 ** np.ceil(np.log2((span or 1) / (PADDING_CODE - 1)))
+    codes = np.nan_to_num(np.rint((volume - low) / step), nan=PADDING_CODE).astype("<u2")
+    packed = base64.b64encode(zlib.compress(codes.tobytes())).decode()
+    return {"low": low, "step": step, "padding": PADDING_CODE, "codes": packed}
+
+
+def _plots(evaluation: Evaluation) -> str:
+    noise, transfer = evaluation.noise.items(), evaluation.transfer.items()
+    charts = {
+        "Noise power spectrum": {name: (s.frequency, s.power) for name, s in noise},
+        "Its shape (peak = 1)": {
+            name: (s.frequency, s.power / s.power.max()) for name, s in noise if s.power.any()
+        },
+        "Task transfer function": {name: (t.frequency, t.transfer) for name, t in transfer},
+    }
+    return "".join(
+        _chart(title, curves, evaluation.frequency_unit)
+        for title, curves in charts.items()
+        if curves
+    )
+
+
+def _chart(title: str, curves: dict[str, tuple[Floats, Floats]], unit: str) -> str:
+    figure = Figure(figsize=(4.6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    for name, curve in curves.items():
+        axes.plot(*curve, label=name, color=COLOURS[name])
+    axes.set(title=title, xlabel=unit, xlim=(0, None), ylim=(0, None))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    drawing = io.BytesIO()
+    figure.savefig(drawing, format="svg", metadata={"Date": None})
+    encoded = base64.b64encode(drawing.getvalue()).decode()
+    return f'<img alt="{title}" src="data:image/svg+xml;base64,{encoded}">'

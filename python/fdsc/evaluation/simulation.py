@@ -1,0 +1,164 @@
+"""A lower dose from an image: photon noise in its projections, back-projected and added."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import scipy
+import skimage
+from numpy.typing import ArrayLike, NDArray
+
+import fdsc
+from fdsc.evaluation.images import (
+    Floats,
+    Slices,
+    as_slices,
+    density,
+    object_mask,
+    positive,
+    without_padding,
+)
+from fdsc.evaluation.spectrum import radial_frequency, radial_profile
+
+WATER_ATTENUATION = 0.019  # per mm, at about 70 keV
+COMPENSATION = 0.4  # the share of a ray's attenuation that bowtie and tube modulation make up for
+STARVATION = 8.0  # attenuation past which a scanner smooths a ray and it gets no noisier
+FIELD_OF_VIEW = 360.0  # mm, assumed when the pixel size is unknown
+COARSE_SIDE, COARSE_VIEWS = 96, 60  # enough for the photon counts, which vary slowly
+MOST_VIEWS = 400
+LARGEST_SIDE = 8192
+RINGS_PER_CYCLE = 64
+
+# A kernel's spectrum is f·exp(−(f / roll-off)^order), f in cycles per pixel.
+KERNELS = {"soft": (0.23, 2), "sharp": (0.56, 4)}
+
+
+def simulate(
+    image: ArrayLike,
+    dose: float = 0.25,
+    *,
+    sigma: float | None = None,
+    texture: str | ArrayLike | None = None,
+    spacing: Sequence[float] | None = None,
+    seed: int = 0,
+) -> NDArray[np.floating]:
+    """Add the noise that a lower dose would have brought.
+
+    Rays through more tissue get more noise, so the result has the streaks and the uneven level of
+    real CT. Each slice's own noise sets the level and the spectrum of what is added.
+
+    Parameters
+    ----------
+    image : array_like
+        ``(y, x)`` or ``(z, y, x)``, in HU or in any units in which air is zero. Padding (NaN, or
+        −1500 and below) is returned as it is.
+    dose : float
+        The share of the image's dose, above 0 and at most 1.
+    sigma : float, optional
+        Instead of a dose, the standard deviation to add in the object. Use it on an image that has
+        no noise of its own.
+    texture : {"soft", "sharp", "white"} or array_like, optional
+        A reconstruction kernel, uniform white noise, or a 2-D power spectrum in FFT order. The
+        default is the image's own spectrum, or "soft" if `sigma` is given.
+    spacing : sequence of float, optional
+        The voxel size in mm, in array order. By default the slice is taken to be 360 mm wide.
+    seed : int
+        The same seed gives the same noise. Slices get independent noise.
+
+    Returns
+    -------
+    ndarray
+        The image's shape and units; float64 for float64, otherwise float32.
+
+    Examples
+    --------
+    >>> quarter_dose = simulate(normal_dose, 0.25)  # doctest: +SKIP
+    >>> as_in_the_paper = simulate(eight_bit, sigma=20, texture="white")  # doctest: +SKIP
+    """
+    values = np.asarray(image)
+    result = np.empty(values.shape, np.float64 if values.dtype == np.float64 else np.float32)
+    noisy = simulate_slices(values, dose, sigma=sigma, texture=texture, spacing=spacing, seed=seed)
+    for z, plane in enumerate(noisy):
+        result.reshape(-1, *plane.shape)[z] = plane
+    return result
+
+
+def simulate_slices(
+    image: Slices,
+    dose: float = 0.25,
+    *,
+    sigma: float | None = None,
+    texture: str | ArrayLike | None = None,
+    spacing: Sequence[float] | None = None,
+    seed: int = 0,
+) -> Iterator[Floats]:
+    """Yield what `simulate` returns, one slice at a time."""
+    if not 0 < dose <= 1:
+        raise ValueError(f"dose must be above 0 and at most 1, got {dose}")
+    if sigma is not None:
+        sigma, texture = positive("sigma", sigma), "soft" if texture is None else texture
+    if seed < 0:
+        raise ValueError(f"seed must not be negative, got {seed}")
+    white = isinstance(texture, str) and texture == "white"
+    spectrum = None if white or texture is None else _spectrum(texture)
+    slices = as_slices(image)
+    side = max(np.shape(slices[0]))
+    if side > LARGEST_SIDE and not white:
+        raise ValueError(f"slices to project may have {LARGEST_SIDE} pixels a side, not {side}")
+    pixel_size = FIELD_OF_VIEW / side if spacing is None else positive("spacing", spacing[-1])
+
+    for z in range(len(slices)):
+        original = np.asarray(slices[z])
+        plane, random = without_padding(original), np.random.default_rng([seed, z])
+        inside = object_mask(plane)
+        level, shape = sigma, spectrum
+        if level is None and inside.any():
+            own = fdsc.estimate_noise(plane)
+            level = np.sqrt(np.mean(own.map[inside] ** 2) * (1 / dose - 1))
+            shape = own.spectrum if shape is None else shape
+        if not level or not inside.any():
+            yield original.astype(np.float64)
+            continue
+        if white or shape is None:
+            noise = random.standard_normal(plane.shape)
+        else:
+            noise = _with_spectrum(_photon_noise(density(plane), pixel_size, random), shape)
+            noise = noise[: plane.shape[0], : plane.shape[1]]
+            noise /= np.sqrt(np.mean(noise[inside] ** 2))
+        yield np.where(np.isnan(plane), original, plane + level * noise)
+
+
+def _spectrum(texture: str | ArrayLike) -> Floats:
+    if isinstance(texture, str):
+        if texture not in KERNELS:
+            raise ValueError(f"texture must be 'soft', 'sharp' or 'white', got {texture!r}")
+        roll_off, order = KERNELS[texture]
+        frequency = radial_frequency((RINGS_PER_CYCLE, RINGS_PER_CYCLE))
+        return frequency * np.exp(-((frequency / roll_off) ** order))
+    spectrum = np.asarray(texture, dtype=np.float64)
+    if spectrum.ndim != 2 or not (np.all(spectrum >= 0) and 0 < spectrum.sum() < np.inf):
+        raise ValueError("a spectrum must be a 2-D array of powers, not all zero")
+    return spectrum
+
+
+def _photon_noise(body: Floats, pixel_size: float, random: np.random.Generator) -> Floats:
+    """Back-project the counting noise of parallel rays, onto a square that covers the slice."""
+    side = max(*body.shape, RINGS_PER_CYCLE)
+    square = np.pad(body, [(0, side - n) for n in body.shape])
+    coarse = skimage.transform.resize_local_mean(square, (COARSE_SIDE, COARSE_SIDE))
+    paths = skimage.transform.radon(coarse, np.arange(COARSE_VIEWS) * 180 / COARSE_VIEWS, False)
+    attenuation = paths * WATER_ATTENUATION * pixel_size * side / COARSE_SIDE
+    rays = (int(np.ceil(side * np.sqrt(2))) + 2, min(side, MOST_VIEWS))
+    attenuation = skimage.transform.resize(attenuation.clip(0, STARVATION), rays, mode="edge")
+    photons = np.exp(-(1 - COMPENSATION) * attenuation)
+    # The logarithm of a Poisson count N has variance 1/N, and is Gaussian at any clinical dose.
+    sinogram = random.standard_normal(rays) / np.sqrt(photons)
+    return np.asarray(skimage.transform.iradon(sinogram, output_size=side, circle=False))
+
+
+def _with_spectrum(noise: Floats, spectrum: Floats) -> Floats:
+    """Apply the kernel that gives noise a radial spectrum. Streaks keep their direction."""
+    transform = scipy.fft.fft2(noise)
+    frequency = radial_frequency(noise.shape)
+    has = np.interp(frequency, *radial_profile(np.abs(transform) ** 2, RINGS_PER_CYCLE))
+    wants = np.interp(frequency, *radial_profile(spectrum, min(spectrum.shape)))
+    return np.asarray(scipy.fft.ifft2(transform * np.sqrt(wants / has)).real)

@@ -1,0 +1,166 @@
+"""Every measure that the images at hand allow, and the table that shows them."""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from fdsc.evaluation.fidelity import Fidelity, compare
+from fdsc.evaluation.images import Slices, matching, object_mask, spread, without_padding
+from fdsc.evaluation.observer import Detectability, detectability
+from fdsc.evaluation.spectrum import NoiseSpectrum, flat_regions, noise_power_spectrum
+from fdsc.evaluation.transfer import TransferFunction, regions_around, task_transfer_function
+from fdsc.evaluation.windows import Window, automatic_window, checked_window
+
+SAMPLE_SLICES = 16  # for the noise and the removed part; scores against a truth use every slice
+
+
+@dataclass(frozen=True)
+class Removed:
+    """The input less the image, inside the object."""
+
+    mean: float
+    sigma: float
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """The result of `evaluate`.
+
+    `fidelity`, `noise`, `transfer` and `detectability` map "input", "image" and "truth" to that
+    image's measure, where it could be taken.
+    """
+
+    images: dict[str, Slices]
+    window: Window
+    pixel_size: float | None
+    fidelity: dict[str, Fidelity]
+    noise: dict[str, NoiseSpectrum]
+    transfer: dict[str, TransferFunction]
+    detectability: dict[str, Detectability]
+    removed: Removed | None
+
+    @property
+    def frequency_unit(self) -> str:
+        """The unit of every frequency."""
+        return "cycles/pixel" if self.pixel_size is None else "cycles/mm"
+
+    def table(self) -> list[list[str]]:
+        """A header row and a row for each measure, as text."""
+        window, unit = "window {:.5g} to {:.5g}".format(*self.window), self.frequency_unit
+        removed = {"image": self.removed} if self.removed else {}
+        rows: list[tuple[str, dict[str, Any], str]] = [
+            (f"PSNR, dB ({window})", self.fidelity, "{0.psnr:.2f}"),
+            (f"SSIM ({window})", self.fidelity, "{0.ssim:.3f}"),
+            ("RMSE in the object", self.fidelity, "{0.rmse:.3g}"),
+            ("Bias in the object", self.fidelity, "{0.bias:+.2g}"),
+            ("Noise in flat regions, SD", self.noise, "{0.sigma:.3g}"),
+            (f"Mean noise frequency, {unit}", self.noise, "{0.mean_frequency:.3f}"),
+            ("Removed in the object, SD", removed, "{0.sigma:.3g}"),
+            ("Removed in the object, mean", removed, "{0.mean:+.2g}"),
+            ("Insert contrast", self.transfer, "{0.contrast:.4g}"),
+            (f"TTF at 50%, {unit}", self.transfer, "{0.f50:.3f}"),
+            ("Detectability index", self.detectability, "{0.d_prime:.2f} +/- {0.error:.2f}"),
+        ]
+        return [["", *self.images]] + [
+            [label, *(form.format(found[name]) if name in found else "" for name in self.images)]
+            for label, found, form in rows
+            if found
+        ]
+
+    def __str__(self) -> str:
+        table = self.table()
+        label_width, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
+        lines = (
+            "   ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]).rstrip()
+            for label, *cells in table
+        )
+        return "\n".join(lines)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The measures as JSON's types, with None for a number that is not finite."""
+        result = {"frequency_unit": self.frequency_unit}
+        result |= {name: value for name, value in vars(self).items() if name != "images"}
+        return dict(_plain(result))
+
+
+def evaluate(
+    image: Slices,
+    *,
+    noisy: Slices | None = None,
+    truth: Slices | None = None,
+    pixel_size: float | None = None,
+    window: Window | None = None,
+    insert: tuple[float, float, float] | None = None,
+    absent: Slices | None = None,
+) -> Evaluation:
+    """Take every measure that the given images allow. Print the result for a table.
+
+    Parameters
+    ----------
+    image : array_like
+        The slice or volume to judge. A lazy sequence of slices is never read all at once.
+    noisy, truth : array_like, optional
+        The same slices before denoising, and without noise or at full dose.
+    pixel_size : float, optional
+        In mm. Frequencies are in cycles per pixel without it.
+    window : (float, float), optional
+        For PSNR and SSIM. The default is −160 to 240 for HU, else the range of the truth.
+    insert : (float, float, float), optional
+        The ``(y, x, radius)`` in pixels of a round insert in every slice, for its TTF.
+    absent : array_like, optional
+        Slices like those of `image` without the insert, for its detectability.
+
+    Returns
+    -------
+    Evaluation
+    """
+    if absent is not None and insert is None:
+        raise ValueError("detectability needs the insert's position and radius")
+    named = {"input": noisy, "image": image, "truth": truth}
+    given = {name: stack for name, stack in named.items() if stack is not None}
+    images = dict(zip(given, matching(*given.values()), strict=True))
+    sample = {
+        name: [without_padding(stack[z]) for z in spread(len(stack), SAMPLE_SLICES)]
+        for name, stack in images.items()
+    }
+    cleanest = sample.get("truth", sample["image"])
+    window = automatic_window(cleanest) if window is None else checked_window(window)
+    scale = 1.0 if pixel_size is None else pixel_size
+
+    fidelity, noise, transfer, observed, removed = {}, {}, {}, {}, None
+    if truth is not None:
+        scored = (name for name in images if name != "truth")
+        fidelity = {name: compare(images[name], truth, window=window) for name in scored}
+    padding = [sum(0 * plane for plane in planes) for planes in zip(*sample.values(), strict=True)]
+    guide = [plane + holes for plane, holes in zip(cleanest, padding, strict=True)]
+    if flat := flat_regions(guide):
+        for name, planes in sample.items():
+            noise[name] = noise_power_spectrum([planes[z][y, x] for z, y, x in flat], scale)
+    if noisy is not None:
+        planes_of = zip(sample["input"], sample["image"], guide, strict=True)
+        difference = np.concatenate([(a - b)[object_mask(g)] for a, b, g in planes_of])
+        if difference.size:
+            removed = Removed(float(difference.mean()), float(difference.std()))
+    if insert is not None:
+        centre, radius = insert[:2], insert[2]
+        if absent is None:
+            for name, stack in images.items():
+                transfer[name] = task_transfer_function(stack, centre, radius, scale)
+        else:
+            hits, misses = (regions_around(s, centre, 3 * radius) for s in (image, absent))
+            observed["image"] = detectability(hits, misses, radius)
+    return Evaluation(images, window, pixel_size, fidelity, noise, transfer, observed, removed)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "__dataclass_fields__"):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items() if key != "plane"}
+    if isinstance(value, np.ndarray | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    return value
