@@ -4,6 +4,7 @@ import math
 from typing import Any, Protocol
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
@@ -58,15 +59,17 @@ def without_padding(image: ArrayLike) -> Floats:
 
 def density(image: Floats) -> Floats:
     """Attenuation relative to water, of an image in HU or in any units in which air is zero."""
-    values = image[np.isfinite(image)]
-    if values.size == 0:
+    data = np.isfinite(image)
+    if not data.any():
         return np.zeros_like(image)
-    air, tissue = (
-        np.percentile(values, 1),
-        np.percentile(values[values >= values.mean() - 1e-9], 50),
-    )
-    relative = 1 + image / 1000 if -air >= tissue else image / tissue
-    return np.nan_to_num(relative).clip(0)
+    levels = scipy.ndimage.uniform_filter(np.where(data, image, np.nanmean(image)), 7)[data]
+    air = np.percentile(levels, 1)
+    tissue = np.median(levels[levels >= min(levels.mean(), levels.max())])
+    if air <= -tissue / 4:
+        return np.where(data, 1 + image / 1000, 0).clip(0)
+    if air <= tissue / 5:
+        return np.where(data, image / tissue, 0).clip(0)
+    return data.astype(np.float64)  # no air in view, so the units are unknown
 
 
 def object_mask(image: Floats) -> NDArray[np.bool_]:

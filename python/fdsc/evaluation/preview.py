@@ -29,20 +29,20 @@ def save_preview(
     window : (float, float), optional
         The values drawn as black and as white. By default it is chosen from `after`.
     """
-    before, after = np.asarray(before), np.asarray(after)
-    if before.ndim != 2 or before.shape != after.shape or before.size == 0:
-        raise ValueError(f"expected two slices of one shape, got {before.shape} and {after.shape}")
-    before, after = (without_padding(middle(image, LARGEST_SIDE)) for image in (before, after))
-    window = automatic_window(after) if window is None else checked_window(window)
-    removed = before - after
+    shape = np.shape(before)
+    if len(shape) != 2 or shape != np.shape(after) or 0 in shape:
+        raise ValueError(f"expected two slices of one shape, got {shape} and {np.shape(after)}")
+    noisy, clean = (without_padding(middle(image, LARGEST_SIDE)) for image in (before, after))
+    window = automatic_window(clean) if window is None else checked_window(window)
+    removed = noisy - clean
     panels = [
-        ("Before", before, window),
-        ("After", after, window),
+        ("Before", noisy, window),
+        ("After", clean, window),
         ("Removed", removed, removed_window(removed)),
     ]
 
-    zoom = max(1, PANEL_SIDE // max(before.shape))
-    height, width = (zoom * side for side in before.shape)
+    zoom = max(1, PANEL_SIDE // max(noisy.shape))
+    height, width = (zoom * side for side in noisy.shape)
     pitch = max(width, PANEL_SIDE // 2) + GAP
     picture = Image.new("L", (3 * pitch - GAP, height + CAPTION_HEIGHT))
     draw, font = ImageDraw.Draw(picture), ImageFont.load_default(16)

@@ -20,7 +20,7 @@ from fdsc.evaluation.images import (
 from fdsc.evaluation.spectrum import radial_frequency, radial_profile
 
 WATER_ATTENUATION = 0.019  # per mm, at about 70 keV
-COMPENSATION = 0.4  # the share of a ray's attenuation that bowtie and tube modulation make up for
+COMPENSATION = 0.25  # share of the attenuation that the bowtie and tube modulation make up for
 STARVATION = 8.0  # attenuation past which a scanner smooths a ray and it gets no noisier
 FIELD_OF_VIEW = 360.0  # mm, assumed when the pixel size is unknown
 COARSE_SIDE, COARSE_VIEWS = 96, 60  # enough for the photon counts, which vary slowly
@@ -29,7 +29,7 @@ LARGEST_SIDE = 8192
 RINGS_PER_CYCLE = 64
 
 # A kernel's spectrum is f·exp(−(f / roll-off)^order), f in cycles per pixel.
-KERNELS = {"soft": (0.23, 2), "sharp": (0.56, 4)}
+KERNELS = {"soft": (0.21, 2), "sharp": (0.56, 4)}
 
 
 def simulate(
