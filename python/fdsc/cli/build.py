@@ -1,0 +1,47 @@
+"""``fdsc build``: a dictionary from normal-dose images."""
+
+import argparse
+from typing import Any
+
+from fdsc.cli.arguments import add_overwrite, add_threads, amount, count, path
+from fdsc.cli.terminal import progress_bar, show
+
+_BUILD_OPTIONS = ("patch_size", "similarity", "max_atoms", "seed", "threads")
+
+
+def add_parser(subparsers: Any) -> None:
+    """Add the command."""
+    parser = subparsers.add_parser(
+        "build",
+        help="build a dictionary from normal-dose images",
+        description="Build a dictionary. It holds patches of the images, and no header field.",
+    )
+    add = parser.add_argument
+    add("references", type=path, nargs="+", metavar="REFERENCE", help="files or folders")
+    add("-o", "--output", type=path, required=True, metavar="FILE", help="the file to write")
+    add("--patch-size", type=count, metavar="N", help="pixels a side; default: 11")
+    add("--similarity", type=amount, help="of patches that count as one; default: 0.99")
+    add("--max-atoms", type=count, metavar="N", help="default: 8192")
+    add("--seed", type=int, help="default: 0")
+    add_threads(parser)
+    add_overwrite(parser)
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run the command."""
+    from fdsc import Dictionary
+    from fdsc.cli.info import describe_dictionary
+    from fdsc.io import atomic
+    from fdsc.workflows.recipe import ReferenceSlices
+
+    options = {name: value for name in _BUILD_OPTIONS if (value := vars(args)[name]) is not None}
+    slices = ReferenceSlices(args.references)
+    with (
+        atomic(args.output, overwrite=args.overwrite, inputs=slices.files) as staged,
+        progress_bar("dictionary") as progress,
+    ):
+        dictionary = Dictionary.build(slices, progress=progress, **options)
+        dictionary.save(staged)
+    show(f"{args.output}: {describe_dictionary(dictionary)}")
+    return 0

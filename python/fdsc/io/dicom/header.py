@@ -1,0 +1,194 @@
+"""What a search needs from a DICOM file: whether it is CT, its series, and where its frames lie."""
+
+import math
+import struct
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.dataelem import RawDataElement
+
+from fdsc.io.errors import FileError, NotAScanError, check_size
+
+# pydicom's warnings about sloppy headers quote their values, a patient's name among them.
+warnings.filterwarnings("ignore", module=r"pydicom\.")
+
+ENHANCED_CT = (uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+_CAPTURES = (
+    uid.SecondaryCaptureImageStorage,
+    uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,
+)
+_NOT_SLICES = {
+    "LOCALIZER": "a localizer",
+    "SCREEN SAVE": "a screen capture",
+    "DOSE_INFO": "a dose report",
+    "CT_SOM5 PROT": "a protocol page",
+}
+
+Numbers = tuple[float, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One slice of a file. What the header leaves out is an empty tuple."""
+
+    path: Path
+    index: int
+    position: Numbers
+    orientation: Numbers
+    pixel_spacing: Numbers
+    thickness: Numbers
+    acquisition: tuple[str, ...]  # what tells phases at the same positions apart
+    number: Numbers
+
+
+@dataclass(frozen=True, slots=True)
+class Header:
+    """One CT file. It holds nothing about the patient."""
+
+    path: Path
+    series: tuple[str, ...]  # its UID, its number and its study's UID
+    instance: str
+    size: tuple[int, int]
+    frames: list[Frame]
+    error: FileError | None = None  # fails the whole series, so that none is written with a hole
+
+
+def load(path: Path, defer_size: int) -> pydicom.FileDataset:
+    """Parse a file, leaving values of more than `defer_size` bytes on disk."""
+    dataset = pydicom.dcmread(path, defer_size=defer_size, force=True)
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        implicit, little = dataset.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    return dataset
+
+
+def _bytes(dataset: Dataset, keyword: str) -> Any:
+    # Most of pydicom's time goes into converting values, so plain ones are taken as they are.
+    element = dataset.get_item(pydicom.datadict.keyword_dict[keyword])
+    if element is None or isinstance(element, RawDataElement):
+        return element and element.value
+    return "\\".join(map(str, element.value if element.VM > 1 else [element.value] * element.VM))
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """Return an ASCII attribute, with backslashes between its values; empty if it is absent."""
+    value = _bytes(dataset, keyword) or ""
+    return (value if isinstance(value, str) else value.decode("latin-1")).strip(" \0")
+
+
+def numbers(dataset: Dataset, keyword: str, count: int = 1) -> Numbers:
+    """Return the `count` values of a decimal attribute; none if it is absent or malformed."""
+    try:  # some exporters write their locale's decimal comma
+        values = tuple(map(float, text(dataset, keyword).replace(",", ".").split("\\")))
+    except ValueError:
+        return ()
+    return values if len(values) == count and all(map(math.isfinite, values)) else ()
+
+
+def integer(dataset: Dataset, keyword: str) -> int | None:
+    """Return a 16-bit attribute as unsigned, whichever sign the file declares."""
+    value = _bytes(dataset, keyword)
+    if not value:
+        return None
+    if isinstance(value, str):
+        return int(value) % 2**16
+    return int(struct.unpack_from("<H" if dataset.original_encoding[1] else ">H", value)[0])
+
+
+def functional_group(dataset: Dataset, frame: int, keyword: str) -> Dataset:
+    """Return where a frame's attributes are: its own group, the shared one, or the file."""
+    for groups, index in (("PerFrameFunctionalGroupsSequence", frame), (_SHARED, 0)):
+        if pydicom.datadict.keyword_dict[groups] in dataset.keys():  # noqa: SIM118 (faster)
+            items = dataset[groups].value
+            if items and (group := items[index].get(keyword)):
+                found: Dataset = group[0]
+                return found
+    return dataset
+
+
+_SHARED = "SharedFunctionalGroupsSequence"
+
+
+def sop_class(dataset: Dataset) -> uid.UID:
+    """Return the kind of object, taking CT for a file that does not say."""
+    declared = text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
+    return uid.UID(declared or uid.CTImageStorage)
+
+
+def frame_count(dataset: Dataset) -> int:
+    """Return the number of frames that the header claims."""
+    return int(max((*numbers(dataset, "NumberOfFrames"), 1)))
+
+
+def open_file(path: Path) -> Header:
+    """Read the header of a CT image, or say why the file is not one."""
+    from fdsc.io.dicom.pixels import check_pixels
+
+    dataset = load(path, defer_size=4096)
+    if not len(dataset):  # pydicom drops everything when compressed pixels end early
+        dataset = pydicom.dcmread(path, stop_before_pixels=True, force=True)
+    if reason := _why_not_ct(dataset):
+        raise NotAScanError(path, reason)
+    series = tuple(
+        text(dataset, k) for k in ("SeriesInstanceUID", "SeriesNumber", "StudyInstanceUID")
+    )
+    size = integer(dataset, "Rows") or 0, integer(dataset, "Columns") or 0
+    instance, count = text(dataset, "SOPInstanceUID"), frame_count(dataset)
+    try:
+        if "PixelData" not in dataset:
+            raise FileError(path, "truncated: its pixel data is missing or incomplete")
+        check_size(path, (count, *size))
+        check_pixels(path, dataset)
+    except FileError as error:
+        if not series[0]:
+            raise
+        return Header(path, series, instance, size, [], error.with_traceback(None))
+    return Header(path, series, instance, size, [_frame(path, dataset, i) for i in range(count)])
+
+
+def _why_not_ct(dataset: Dataset) -> str:
+    kind, modality = sop_class(dataset), text(dataset, "Modality")
+    if kind == uid.MediaStorageDirectoryStorage or "DirectoryRecordSequence" in dataset:
+        return "a DICOM directory"
+    for value in text(dataset, "ImageType").upper().split("\\"):
+        if value.strip() in _NOT_SLICES:
+            return _NOT_SLICES[value.strip()]
+    if kind in _CAPTURES:  # micro-CT and converters store true slices so, with their positions
+        place = functional_group(dataset, 0, "PlanePositionSequence")
+        if modality != "CT" or not numbers(place, "ImagePositionPatient", 3):
+            return "a secondary capture, such as a dose report or a screenshot"
+    elif kind not in (uid.CTImageStorage, *ENHANCED_CT):
+        return f"not a CT image ({'a private DICOM object' if kind.name == kind else kind.name})"
+    elif modality in ("MR", "PT", "NM", "US", "CR", "DX"):
+        return f"not a CT image (modality {modality})"
+    colour = text(dataset, "PhotometricInterpretation") not in ("MONOCHROME1", "MONOCHROME2", "")
+    return "a colour image" if colour and "PixelData" in dataset else ""
+
+
+def _frame(path: Path, dataset: Dataset, index: int) -> Frame:
+    def group(name: str) -> Dataset:
+        return functional_group(dataset, index, f"{name}Sequence")
+
+    content, measures = group("FrameContent"), group("PixelMeasures")
+    acquisition = [text(dataset, keyword) for keyword in _ACQUISITION]
+    if content is not dataset:
+        acquisition += [str(content.get(keyword)) for keyword in _FRAME_ACQUISITION]
+    return Frame(
+        path,
+        index,
+        numbers(group("PlanePosition"), "ImagePositionPatient", 3),
+        numbers(group("PlaneOrientation"), "ImageOrientationPatient", 6),
+        numbers(measures, "PixelSpacing", 2),
+        numbers(measures, "SliceThickness"),
+        tuple(acquisition),
+        numbers(dataset, "InstanceNumber"),
+    )
+
+
+_ACQUISITION = ("AcquisitionNumber", "TemporalPositionIdentifier", "ConvolutionKernel", "ImageType")
+_FRAME_ACQUISITION = ("StackID", "TemporalPositionIndex", "FrameAcquisitionNumber")

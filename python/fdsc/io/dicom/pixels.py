@@ -1,0 +1,143 @@
+"""The pixels of a DICOM file, one frame at a time."""
+
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydicom import Dataset, uid
+from pydicom.pixels import get_decoder
+from pydicom.pixels.decoders.base import Decoder, DecodeRunner
+
+from fdsc.io.dicom.header import frame_count, functional_group, integer, load, numbers, text
+from fdsc.io.errors import FileError, check_length, reading
+from fdsc.io.plane import Plane
+
+IN_MEMORY = 2**23  # bytes; larger pixel data stays on disk and is read frame by frame
+_UNDEFINED_LENGTH = 0xFFFFFFFF
+_JPEG = "1.2.840.10008.1.2.4."
+JPEG_DCT = tuple(f"{_JPEG}{number}" for number in (50, 51, 53, 55))
+_CODECS = {
+    **dict.fromkeys((*JPEG_DCT, uid.JPEGLossless, uid.JPEGLosslessSV1), "jpeg_decode"),
+    **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
+    **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
+}
+_BUILT_IN = (*uid.UncompressedTransferSyntaxes, uid.RLELossless)
+
+
+def is_available(syntax: str) -> bool:
+    """Tell pydicom which transfer syntaxes `decode_frame` reads."""
+    return syntax in _CODECS
+
+
+def decode_frame(frame: bytes, runner: DecodeRunner) -> bytes:
+    """Decode for pydicom with imagecodecs: its own plugins lack 12-bit JPEG, or are GPL."""
+    import imagecodecs
+
+    pixels = getattr(imagecodecs, _CODECS[runner.transfer_syntax])(frame)
+    if pixels.shape != (runner.rows, runner.columns):
+        raise ValueError("the frame's size is not the header's")
+    return bytes(pixels.astype(f"<{pixels.dtype.kind}{runner.bits_allocated // 8}").data)
+
+
+@cache
+def _decoder(syntax: uid.UID) -> Decoder:
+    if syntax in _BUILT_IN:
+        return get_decoder(syntax)
+    decoder = Decoder(syntax)
+    decoder.add_plugin("imagecodecs", (__name__, decode_frame.__name__))
+    return decoder
+
+
+def _layout(dataset: Dataset) -> dict[str, Any]:
+    allocated = integer(dataset, "BitsAllocated") or 16
+    return {
+        "rows": integer(dataset, "Rows"),
+        "columns": integer(dataset, "Columns"),
+        "number_of_frames": frame_count(dataset),
+        "bits_allocated": allocated,
+        "bits_stored": integer(dataset, "BitsStored") or allocated,
+        "pixel_representation": integer(dataset, "PixelRepresentation") or 0,
+        "samples_per_pixel": 1,
+        "photometric_interpretation": "MONOCHROME2",
+        "pixel_keyword": "PixelData",
+        "pixel_vr": "OW",
+    }
+
+
+def check_pixels(path: Path, dataset: Dataset) -> None:
+    """Refuse pixel data that cannot be decoded, as far as the header tells."""
+    syntax, layout = dataset.file_meta.TransferSyntaxUID, _layout(dataset)
+    if syntax not in _BUILT_IN and syntax not in _CODECS:
+        raise FileError(path, f"no installed codec reads its transfer syntax, {syntax.name}")
+    allocated, stored = layout["bits_allocated"], layout["bits_stored"]
+    if allocated not in (8, 16, 32) or stored > allocated:
+        raise FileError(path, f"pixels of {stored} bits in {allocated} are not supported")
+    element: Any = dataset.get_item("PixelData", keep_deferred=True)
+    held = element.length if syntax.is_deflated else path.stat().st_size - element.value_tell
+    if element.length != _UNDEFINED_LENGTH:
+        held = min(held, element.length)
+    least = 8 if syntax.is_compressed else layout["rows"] * layout["columns"] * allocated // 8
+    check_length(path, layout["number_of_frames"] * least, held)
+
+
+class DicomFile:
+    """A parsed file."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with reading(path, "DICOM file"):
+            self.dataset = load(path, IN_MEMORY)
+            self.syntax = self.dataset.file_meta.TransferSyntaxUID
+            self._layout = _layout(self.dataset)
+            element: Any = self.dataset.get_item(
+                "PixelData", keep_deferred=not self.syntax.is_deflated
+            )
+            self._data, self._offset = element.value, getattr(element, "value_tell", 0)
+        self.pixels: int = (
+            self._layout["rows"] * self._layout["columns"] * frame_count(self.dataset)
+        )
+        self.bits_allocated: int = self._layout["bits_allocated"]
+        self._latest: tuple[int, Plane] | None = None
+
+    def plane(self, frame: int) -> Plane:
+        """Decode one frame."""
+        latest = self._latest
+        if latest is None or latest[0] != frame:
+            with reading(self.path, f"pixel data ({self.syntax.name})"):
+                latest = self._latest = frame, self._decode(frame)
+        return latest[1]
+
+    def _decode(self, frame: int) -> Plane:
+        with ExitStack() as stack:
+            source = self._data
+            if source is None:
+                source = stack.enter_context(self.path.open("rb"))
+                source.seek(self._offset)
+            stored, _ = _decoder(self.syntax).as_array(
+                source, index=frame, validate=False, correct_unused_bits=True, **self._layout
+            )
+        rescale = functional_group(self.dataset, frame, "PixelValueTransformationSequence")
+        slope = self._coefficient(rescale, "RescaleSlope") or 1.0
+        intercept = self._coefficient(rescale, "RescaleIntercept")
+        stored = stored.astype(stored.dtype.newbyteorder("<"), copy=False)
+        return Plane(
+            stored, slope, intercept, self._layout["bits_stored"], self._padding(stored.dtype)
+        )
+
+    def _coefficient(self, rescale: Dataset, keyword: str) -> float:
+        value = numbers(rescale, keyword)
+        if not value and text(rescale, keyword):
+            raise FileError(self.path, f"its {keyword} is not a number")
+        return value[0] if value else 0.0
+
+    def _padding(self, dtype: np.dtype[Any]) -> tuple[int, int] | None:
+        value = integer(self.dataset, "PixelPaddingValue")
+        limit = integer(self.dataset, "PixelPaddingRangeLimit")
+        if value is None:
+            return None
+        # The pixels' sign decides, not the attribute's: 63536 among signed pixels is -2000.
+        bounds = np.array([value, value if limit is None else limit], np.uint16)
+        low, high = sorted(bounds.view(f"{dtype.kind}2").tolist())
+        return low, high

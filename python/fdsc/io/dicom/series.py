@@ -1,0 +1,124 @@
+"""A DICOM series as a scan."""
+
+import filecmp
+import hashlib
+import os
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from fdsc.io import formats
+from fdsc.io.dicom.derived import DerivedSeries
+from fdsc.io.dicom.header import Header, load
+from fdsc.io.dicom.pixels import DicomFile
+from fdsc.io.dicom.stacks import sort_into_stacks
+from fdsc.io.errors import FileError, NotAScanError, reading
+from fdsc.io.plane import Array, Plane
+from fdsc.io.scan import Derivation, Scan
+
+CACHED_PIXELS = 2**23  # files stay parsed from reading until writing: 32 slices of 512×512
+
+
+class DicomSeries(Scan):
+    """The files of one series, or a single file."""
+
+    format = formats.DICOM.name
+
+    def __init__(self, path: Path, headers: list[Header]) -> None:
+        stacks = list(sort_into_stacks(headers))
+        super().__init__(path, [header.path for header in headers], [grid for _, grid in stacks])
+        self.error = next((header.error for header in headers if header.error), None)
+        self._headers = headers
+        self._frames = [frame for frames, _ in stacks for frame in frames]
+        self._parsed: dict[Path, DicomFile] = {}
+        self._series = headers[0].series
+        digest = hashlib.sha256(repr(self._series).encode()).hexdigest()[:8]
+        self.name = f"series-{''.join(filter(str.isdecimal, self._series[1]))[:12] or 0}-{digest}"
+
+    def title(self) -> str:
+        with reading(self.files[0], "DICOM file"):
+            description = load(self.files[0], defer_size=4096).get("SeriesDescription") or ""
+        return f"series {self._series[1] or 'without a number'} {description}".strip()
+
+    def is_continued_by(self, other: "DicomSeries") -> bool:
+        """Tell whether another folder holds more of this series, rather than a version of it."""
+        same = self._series == other._series and bool(self._series[0])
+        return same and self._places.isdisjoint(other._places)
+
+    def joined(self, other: "DicomSeries") -> "DicomSeries":
+        """Return both parts as one series."""
+        folder = Path(os.path.commonpath([self.path, other.path]))
+        return DicomSeries(folder, self._headers + other._headers)
+
+    @cached_property
+    def _places(self) -> set[object]:
+        return {frame.position or frame.number for frame in self._frames}
+
+    def plane(self, index: int) -> Plane:
+        frame = self._frames[index]
+        return self._file(frame.path).plane(frame.index)
+
+    def _file(self, path: Path) -> DicomFile:
+        file = self._parsed.get(path)
+        if file is None:
+            file = self._parsed[path] = DicomFile(path)
+            for oldest in list(self._parsed)[: -max(2, min(64, CACHED_PIXELS // file.pixels))]:
+                self._parsed.pop(oldest, None)
+        return file
+
+    def close(self) -> None:
+        super().close()
+        self._parsed.clear()
+
+    def result_name(self, file: Path) -> str:
+        return "_".join(file.parts[len(self.path.parts) :]) or file.name
+
+    def saves_as(self, path: Path) -> bool:
+        return formats.by_name(path) in (None, formats.DICOM)
+
+    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+        series = DerivedSeries(derivation)
+        if self.is_folder:
+            path.mkdir()
+        for source, pixels in self._whole_files(slices, path.parent):
+            file = self._file(source)
+            self._parsed.pop(source, None)  # its header is about to change
+            with (path / self.result_name(source) if self.is_folder else path).open("xb") as stream:
+                series.write(stream, file, pixels)
+
+    def _whole_files(self, slices: Iterable[Array], scratch: Path) -> Iterator[tuple[Path, Any]]:
+        """Yield each file's new pixel data once it is complete: bytes, or a file of many frames."""
+        missing = Counter(frame.path for frame in self._frames)
+        spool = None
+        with ExitStack() as stack:
+            for frame, stored in zip(self._frames, self.encoded(slices), strict=True):
+                missing[frame.path] -= 1
+                if spool is None and not missing[frame.path]:
+                    yield frame.path, stored.tobytes()
+                    continue
+                spool = spool or stack.enter_context(tempfile.TemporaryFile(dir=scratch))
+                spool.seek(frame.index * stored.nbytes)
+                spool.write(stored.tobytes())
+                if not missing[frame.path]:
+                    spool.write(bytes(spool.seek(0, os.SEEK_END) % 2))  # values have even length
+                    spool.seek(0)
+                    yield frame.path, spool
+                    stack.close()
+                    spool = None
+
+
+def gather_series(folder: Path, headers: list[Header]) -> Iterator[Scan | FileError]:
+    """Group one folder's files by series, leaving out exact copies."""
+    series = defaultdict(list)
+    first_with_uid: dict[str, Path] = {}
+    for header in headers:
+        first = first_with_uid.setdefault(header.instance, header.path)
+        if header.instance and first != header.path and filecmp.cmp(first, header.path, False):
+            yield NotAScanError(header.path, f"a copy of {first.name}")
+        else:
+            series[header.series].append(header)
+    yield from (DicomSeries(folder, members) for members in series.values())

@@ -1,0 +1,100 @@
+"""Sort the frames of a series into stacks, each in spatial order."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from fdsc.io.dicom.header import Frame, Header, Numbers
+from fdsc.io.plane import Array
+from fdsc.io.scan import Grid, valid_spacing
+
+SAME_POSITION = 1e-3  # mm
+SAME_DIRECTION = 1e-3  # of a direction cosine, or mm of pixel spacing
+EVEN_SPACING = 0.1  # of a step; scanners round positions, often to 0.05 mm
+
+
+def sort_into_stacks(headers: list[Header]) -> Iterator[tuple[list[Frame], Grid]]:
+    """Yield the frames of each stack, and their geometry."""
+    for size, frames in _parallel_sets(headers):
+        frames.sort(key=lambda frame: frame.number)
+        normal = _normal(frames[0].orientation)
+        if normal is None or not frames[0].position:
+            yield frames, Grid((len(frames), *size), valid_spacing(frames[0].pixel_spacing))
+            continue
+        depths = np.array([frame.position for frame in frames]) @ normal
+        placed = [(float(depths[i]), frames[i]) for i in np.argsort(depths, kind="stable")]
+        for acquisition in _acquisitions(placed):
+            for stack in _repeats(acquisition):
+                yield stack, _grid(stack, size, normal)
+
+
+def _parallel_sets(headers: list[Header]) -> list[tuple[tuple[int, int], list[Frame]]]:
+    """Group frames that agree in size, orientation and pixel spacing."""
+    known: dict[object, list[Numbers]] = defaultdict(list)
+    sets: dict[tuple[object, ...], tuple[tuple[int, int], list[Frame]]] = {}
+    for header in headers:
+        own_file = header.path if len(header.frames) > 1 else None
+        for frame in header.frames:
+            plane = frame.orientation + frame.pixel_spacing
+            kind = (header.size, own_file, len(frame.position), len(plane))
+            if plane not in known[kind]:
+                close = (p for p in known[kind] if np.allclose(p, plane, atol=SAME_DIRECTION))
+                plane = next(close, plane)
+            if (kind, plane) not in sets:
+                known[kind].append(plane)
+                sets[kind, plane] = header.size, []
+            sets[kind, plane][1].append(frame)
+    return list(sets.values())
+
+
+def _normal(orientation: Numbers) -> Array | None:
+    normal = np.cross(orientation[:3], orientation[3:]) if orientation else np.zeros(3)
+    length = np.linalg.norm(normal)
+    return normal / length if length > 0.5 else None
+
+
+def _acquisitions(placed: list[tuple[float, Frame]]) -> list[list[tuple[float, Frame]]]:
+    """Part acquisitions that overlap. Those of a step-and-shoot scan follow on, and stay one."""
+    groups = defaultdict(list)
+    for depth, frame in placed:
+        groups[frame.acquisition].append((depth, frame))
+    parts = list(groups.values())
+    overlap = any(b[0][0] < a[-1][0] + SAME_POSITION for a, b in itertools.pairwise(parts))
+    if not overlap or len(parts) == len(placed):  # some scanners count every image
+        return [placed]
+    return sorted(parts, key=lambda part: min((f.number, f.index) for _, f in part))
+
+
+def _repeats(placed: list[tuple[float, Frame]]) -> list[list[Frame]]:
+    """Deal frames at one position to separate stacks, in the order of their numbers."""
+    piles: list[list[Frame]] = []
+    last = -np.inf
+    for depth, frame in placed:
+        if depth - last > SAME_POSITION:
+            piles.append([])
+        piles[-1].append(frame)
+        last = depth
+    for pile in piles:
+        pile.sort(key=lambda frame: (frame.number, frame.index))
+    return [[frame for frame in layer if frame] for layer in itertools.zip_longest(*piles)]
+
+
+def _grid(stack: list[Frame], size: tuple[int, int], normal: Array) -> Grid:
+    first, shape = stack[0], (len(stack), *size)
+    in_plane = valid_spacing(first.pixel_spacing)
+    positions = np.array([frame.position for frame in stack])
+    if len(stack) == 1:
+        step, spacing = normal * (abs(sum(first.thickness)) or 1.0), in_plane
+    else:
+        step = (positions[-1] - positions[0]) / (len(stack) - 1)
+        drift = positions - np.linspace(positions[0], positions[-1], len(stack))
+        if np.abs(drift).max() > EVEN_SPACING * np.linalg.norm(step):
+            return Grid(shape, in_plane, uneven=True)
+        spacing = in_plane and valid_spacing((step @ normal, *in_plane))
+    row_step, column_step = in_plane or (1.0, 1.0)
+    axes = np.reshape(first.orientation, (2, 3)) * [[column_step], [row_step]]
+    return Grid(
+        shape, spacing, np.vstack([np.column_stack([*axes, step, positions[0]]), [0, 0, 0, 1]])
+    )

@@ -1,0 +1,76 @@
+"""Errors that name the file and the cause, and the size limits."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+MAX_SIDE = 32_768
+MAX_SLICE_PIXELS = 2**28
+MAX_SLICES = 2**20
+MAX_DEFLATE_RATIO = 1032  # no deflate stream expands by more
+
+
+class FileError(ValueError):
+    """A file cannot be read or written as asked."""
+
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = path, cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
+
+
+class NotAScanError(FileError):
+    """A file is sound but holds something else; in a folder it is skipped."""
+
+
+def explain(error: BaseException) -> str:
+    """Put an error into one line."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return "out of memory" if isinstance(error, MemoryError) else str(error) or repr(error)
+
+
+@contextmanager
+def reading(path: Path, what: str) -> Iterator[None]:
+    """Turn whatever a format's library raises into a `FileError`.
+
+    The library's own words are dropped, because they may quote a patient's details.
+    """
+    try:
+        yield
+    except FileError:
+        raise
+    except MemoryError:
+        raise FileError(path, f"not enough memory for the {what}") from None
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename and error.strerror:
+            raise FileError(path, error.strerror) from None
+        raise FileError(path, f"damaged or truncated {what}") from None
+
+
+def check_size(path: Path, shape: Sequence[int]) -> None:
+    """Refuse a header whose `shape`, ``(..., y, x)``, is empty or beyond the limits."""
+    size = " x ".join(map(str, shape))
+    if not 2 <= len(shape) <= 4 or min(shape) < 1:
+        raise FileError(path, f"a size of {size or 1} is not that of a 2-D, 3-D or 4-D image")
+    if (
+        max(shape[-2:]) > MAX_SIDE
+        or math.prod(shape[-2:]) > MAX_SLICE_PIXELS
+        or math.prod(shape[:-2]) > MAX_SLICES
+    ):
+        raise FileError(
+            path,
+            f"the header claims a size of {size}; the limits are {MAX_SIDE:,} pixels a side, "
+            f"{MAX_SLICE_PIXELS:,} a slice and {MAX_SLICES:,} slices",
+        )
+
+
+def check_length(path: Path, claimed: int, held: int) -> None:
+    """Refuse a file that cannot hold the bytes of pixel data that its header claims."""
+    if held < claimed:
+        raise FileError(
+            path, f"truncated: too short for the {claimed:,} bytes of pixels that its header claims"
+        )

@@ -1,0 +1,71 @@
+"""The formats, and how a file is recognised. A format's library is imported when it is met."""
+
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from fdsc.io.errors import FileError, NotAScanError
+
+
+@dataclass(frozen=True)
+class Format:
+    """A format, whose module has ``open_file(path)`` and, if others convert to it, ``export``."""
+
+    name: str
+    module: str
+    suffixes: tuple[str, ...]
+    magic: tuple[bytes, ...] = ()
+
+    def load(self) -> ModuleType:
+        return importlib.import_module(f"fdsc.io.{self.module}")
+
+
+DICOM = Format("DICOM", "dicom.header", (".dcm", ".ima", ".dicom"))
+NIFTI = Format("NIfTI", "nifti", (".nii.gz", ".nii", ".hdr"))
+METAIMAGE = Format("MetaImage", "itk", (".mha", ".mhd"))
+NRRD = Format("NRRD", "itk", (".nrrd", ".nhdr"))
+NUMPY = Format("NumPy", "npy", (".npy",), (b"\x93NUMPY",))
+TIFF = Format("TIFF", "tiff", (".tif", ".tiff"), (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"))
+PNG = Format("PNG", "picture", (".png",), (b"\x89PNG",))
+JPEG = Format("JPEG", "picture", (".jpg", ".jpeg"), (b"\xff\xd8\xff",))
+
+WRITABLE = (NIFTI, METAIMAGE, NRRD, NUMPY, TIFF, PNG)
+PICTURES = (TIFF, PNG, JPEG)
+_ALL = (DICOM, *WRITABLE, JPEG)
+
+
+def by_name(path: Path) -> Format | None:
+    """Return the format that the extension of `path` stands for."""
+    name = path.name.lower()
+    return next((format for format in _ALL if name.endswith(format.suffixes)), None)
+
+
+def identify(path: Path) -> Format:
+    """Return the format of a file: by its content where that tells, else by its name."""
+    if path.name.startswith("._"):
+        raise NotAScanError(path, "macOS metadata")
+    if path.exists() and not path.is_file():
+        raise NotAScanError(path, "not a regular file")
+    with path.open("rb") as stream:
+        head = stream.read(132)
+    if head[128:] == b"DICM":
+        return DICOM
+    named = by_name(path)
+    if named in (NIFTI, METAIMAGE, NRRD):
+        return named
+    if found := next((format for format in _ALL if head.startswith(format.magic)), None):
+        return found
+    if _starts_with_dicom_element(head):
+        return DICOM
+    if named:
+        raise FileError(path, f"damaged or truncated {named.name} file" if head else "empty file")
+    raise NotAScanError(path, "not in an image format that fdsc reads")
+
+
+def _starts_with_dicom_element(head: bytes) -> bool:
+    """Recognise DICOM without a preamble: it opens with a short element of group 2 or 8."""
+    if head[:2] not in (b"\x02\0", b"\x08\0", b"\0\x08"):
+        return False
+    explicit = head[4:6] in (b"UL", b"OB", b"CS", b"UI", b"DA")
+    return explicit or (head[2:4] < b"\x21\0" and head[3:4] + head[5:8] == bytes(4) and head[4] > 0)

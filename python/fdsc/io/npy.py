@@ -1,0 +1,58 @@
+"""NumPy's ``.npy``: ``(y, x)``, ``(z, y, x)`` or ``(t, z, y, x)``."""
+
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from fdsc.io import formats
+from fdsc.io.errors import NotAScanError
+from fdsc.io.plane import Array, Plane
+from fdsc.io.scan import Derivation, Scan
+from fdsc.io.volume import RawVolume, write_raw
+
+
+class NumpyFile(RawVolume):
+    """An array file. It is never unpickled."""
+
+    format = formats.NUMPY.name
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as stream:
+            old = npy.read_magic(stream) == (1, 0)
+            read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
+            shape, self._fortran, dtype = read_header(stream)
+            if len(shape) < 2:
+                raise NotAScanError(path, "an array of fewer than two dimensions")
+            super().__init__([path], shape)
+            self.locate(dtype, stream.tell())
+
+    def plane(self, index: int) -> Plane:
+        if not self._fortran:
+            return super().plane(index)
+        if self._loaded is None:
+            self._loaded = 0, np.load(self.path, mmap_mode="r")
+        return Plane(np.array(self._loaded[1][np.unravel_index(index, self.stored_shape[:-2])]))
+
+    def saves_as(self, path: Path) -> bool:
+        return formats.by_name(path) is formats.NUMPY
+
+    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+        write_raw(path, _header(self.stored_shape, self.dtype), self.encoded(slices))
+
+
+open_file = NumpyFile
+
+
+def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
+    """Write the pixels of a scan in another format."""
+    write_raw(path, _header(scan.shape, dtype), stored)
+
+
+def _header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
+    header = io.BytesIO()
+    npy.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": shape})
+    return header.getvalue()

@@ -1,0 +1,91 @@
+"""One slice as a file stores it, and the way between stored and real values."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fdsc.io.errors import NotAScanError
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Stored pixels with their meaning: ``value = stored * slope + intercept``."""
+
+    stored: Array
+    slope: float = 1.0
+    intercept: float = 0.0
+    bits: int | None = None  # of an integer type, if not all are used
+    padding: tuple[int, int] | None = None  # the declared range of stored values, inclusive
+
+    def rescaled(self) -> Array:
+        """Return real values, padding included, in a float type that holds them exactly."""
+        values = self.stored.astype(np.result_type(self.stored.dtype, np.float32), order="C")
+        if self.slope != 1:
+            values *= self.slope
+        if self.intercept:
+            values += self.intercept
+        return values
+
+    def values(self) -> Array:
+        """Return real values, with NaN for declared padding."""
+        values = self.rescaled()
+        if self.padding:
+            values[_within(self.stored, self.padding)] = np.nan
+        return values
+
+    def encode(self, values: Array) -> Array:
+        """Return `values` as stored pixels: rounded, clamped, and with the source's padding."""
+        source = self.rescaled()
+        exact = (values.astype(source.dtype, copy=False) - self.intercept) / self.slope
+        kept = (values == source) | ~np.isfinite(values)
+        if self.padding:
+            kept |= _within(self.stored, self.padding)
+        if self.stored.dtype.kind == "f":
+            return np.where(kept, self.stored, exact).astype(self.stored.dtype)
+        with np.errstate(invalid="ignore"):  # NaN is cast, then replaced
+            result = np.rint(exact).clip(*self._limits()).astype(self.stored.dtype)
+        np.copyto(result, self.stored, where=kept)
+        for padding in filter(None, (self.padding, self._undeclared_padding(kept))):
+            self._step_out_of(padding, result, exact)
+        return result
+
+    def _limits(self) -> tuple[int, int]:
+        signed = self.stored.dtype.kind == "i"
+        magnitude = (self.bits or 8 * self.stored.itemsize) - signed
+        last_step = 2 ** max(0, magnitude - 53)  # float64 skips integers beyond 2^53
+        return -(2**magnitude) * signed, 2**magnitude - last_step
+
+    def _undeclared_padding(self, kept: Array) -> tuple[int, int] | None:
+        """Return the value of a constant corner that came back untouched."""
+        for rows in (slice(2), slice(-2, None)):
+            for columns in (slice(2), slice(-2, None)):
+                corner = self.stored[rows, columns]
+                if kept[rows, columns].all() and corner.min() == corner.max():
+                    return int(corner[0, 0]), int(corner[0, 0])
+        return None
+
+    def _step_out_of(self, padding: tuple[int, int], result: Array, exact: Array) -> None:
+        """Move real pixels that were rounded into `padding` to the nearest value outside it."""
+        strays = _within(result, padding) & ~_within(self.stored, padding)
+        if strays.any():
+            (low, high), (lowest, highest) = padding, self._limits()
+            upward = ((exact[strays] >= (low + high) / 2) | (low <= lowest)) & (high < highest)
+            result[strays] = np.where(upward, high + 1, low - 1)
+
+
+def _within(stored: Array, bounds: tuple[int, int]) -> Array:
+    low, high = bounds
+    inside: Array = stored == low if low == high else (stored >= low) & (stored <= high)
+    return inside
+
+
+def check_dtype(path: Path, dtype: np.dtype[Any]) -> None:
+    """Refuse pixels that are not single real numbers."""
+    if dtype.kind not in "iuf":
+        kind = "colour or record" if dtype.names else dtype.name
+        raise NotAScanError(path, f"holds {kind} pixels, not grey values")

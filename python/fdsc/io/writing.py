@@ -1,0 +1,117 @@
+"""Write a result in its source's format, or in the one that the output's name asks for."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from fdsc.io import formats
+from fdsc.io.errors import FileError
+from fdsc.io.output import atomic
+from fdsc.io.plane import Array
+from fdsc.io.scan import Derivation, Scan
+
+
+def write(
+    path: str | os.PathLike[str],
+    values: Array | Iterable[Array],
+    like: Scan,
+    *,
+    description: str = "Processed with fdsc",
+    label: str = "denoised",
+    overwrite: bool = False,
+) -> None:
+    """Write `values` with the format, header, pixel type and padding of a scan.
+
+    Parameters
+    ----------
+    path : path
+        A folder if `like` is a folder of slices, else a file. The extension of another format
+        converts to it. The result appears only when it is whole.
+    values : ndarray or iterable of ndarray
+        An array of ``like.shape``, or its 2-D slices in order, which are written as they come.
+    like : Scan
+        The source. Its files are never overwritten.
+    description : str
+        How the result was made: DICOM's DerivationDescription.
+    label : str
+        A word or two that are added to DICOM's SeriesDescription.
+    overwrite : bool
+        Replace an existing result.
+
+    Raises
+    ------
+    FileError
+        If `path` exists, or its format cannot hold the scan.
+    """
+    check_format(Path(path), like)
+    if isinstance(values, np.ndarray):
+        values = values.reshape(-1, *values.shape[-2:])
+    with atomic(path, overwrite=overwrite, inputs=like.files) as staged:
+        save(staged, values, like, Derivation(description, label))
+
+
+def check_format(path: Path, scan: Scan) -> None:
+    """Refuse, before any work, an output whose format cannot hold `scan`."""
+    if path.is_dir() and not (scan.is_folder and scan.saves_as(path)):
+        raise FileError(path, "is a folder, but the result is a file")
+    if scan.saves_as(path):
+        if scan.is_folder and path.is_file():
+            raise FileError(path, "is a file, but the result is a folder")
+        return
+    target = formats.by_name(path)
+    if target is None or target in (formats.DICOM, formats.JPEG):
+        choices = ", ".join(f.suffixes[0] for f in formats.WRITABLE)
+        raise FileError(path, f"{scan.format} cannot be written under this name; use {choices}")
+    shape, first = scan.shape, scan.grids[0]
+    if target in (formats.NIFTI, formats.METAIMAGE, formats.NRRD):
+        if any(grid.uneven for grid in scan.grids):
+            cause = f"the slices are unevenly spaced, which {target.name} cannot describe"
+            raise FileError(path, f"{cause}; write DICOM, or .npy for the values alone")
+        if first.affine is not None and not all(
+            grid.affine is not None and np.allclose(grid.affine, first.affine, atol=0.01)
+            for grid in scan.grids
+        ):
+            raise FileError(path, "the stacks lie in different places; write DICOM")
+    if target is formats.PNG and (len(shape) > 2 or _exported_dtype(scan).char not in "BH"):
+        raise FileError(path, "PNG holds one slice of unsigned 8 or 16-bit values; use .tif")
+
+
+def save(path: Path, slices: Iterable[Array], scan: Scan, derivation: Derivation) -> None:
+    """Write `slices` straight to `path`, which has passed `check_format`."""
+    slices = _checked(slices, scan)
+    if scan.saves_as(path):
+        scan.save(path, slices, derivation)
+    elif target := formats.by_name(path):
+        dtype = _exported_dtype(scan)
+        target.load().export(path, _exported(slices, scan, dtype), dtype, scan)
+
+
+def _checked(slices: Iterable[Array], scan: Scan) -> Iterator[Array]:
+    shapes = (grid.shape[1:] for grid in scan.grids for _ in range(grid.shape[0]))
+    mismatch = FileError(scan.path, "the values to write do not have this scan's shape")
+    remaining = iter(slices)
+    for index, shape in enumerate(shapes, start=1):
+        values = np.asarray(next(remaining, ()))
+        if values.shape != shape or (index == len(scan) and next(remaining, None) is not None):
+            raise mismatch
+        yield values
+
+
+def _exported_dtype(scan: Scan) -> np.dtype[np.generic]:
+    """Keep the pixel type where stored values are the real ones; else use a float."""
+    plane = scan.plane(0)
+    rescaled = scan.format == formats.DICOM.name or (plane.slope, plane.intercept) != (1, 0)
+    pixels = plane.rescaled() if rescaled or plane.stored.dtype.kind == "f" else plane.stored
+    return pixels.dtype.newbyteorder("=")
+
+
+def _exported(slices: Iterable[Array], scan: Scan, dtype: np.dtype[np.generic]) -> Iterator[Array]:
+    for index, values in enumerate(slices):
+        plane = scan.plane(index)
+        if dtype.kind == "f":
+            real = np.isfinite(values) & np.isfinite(plane.values())
+            yield np.where(real, values, plane.rescaled()).astype(dtype)
+        else:
+            yield plane.encode(values).astype(dtype)

@@ -1,0 +1,95 @@
+"""Denoise one scan into a hidden folder. Only the caller gives the result its name."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import fdsc
+from fdsc.io.errors import FileError, explain
+from fdsc.io.output import writing
+from fdsc.io.plane import Array
+from fdsc.io.scan import Scan
+from fdsc.io.writing import save
+from fdsc.workflows.overlap import ReadAhead, write_behind
+from fdsc.workflows.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Job:
+    """One scan to denoise."""
+
+    scan: Scan
+    target: Path
+    staging: Path
+    source_stamp: str = ""
+    overwrite: bool = False
+    preview: bool = False
+
+
+@dataclass(frozen=True)
+class Staged:
+    """A whole result, still under its hidden name."""
+
+    path: Path
+    preview: tuple[Array, Array] | None  # the middle slice, before and after
+
+
+def run_job(
+    job: Job, recipe: Recipe, progress: Callable[[float], None] | None = None
+) -> Staged | FileError:
+    """Run `job`, which may be repeated safely: each attempt has a folder of its own."""
+    folder = None
+    try:
+        if fdsc.__version__ != recipe.version:
+            raise ValueError(f"a worker has fdsc {fdsc.__version__}, not {recipe.version}")
+        with closing(job.scan), writing(job.target):
+            folder = Path(tempfile.mkdtemp(dir=job.staging))
+            path = folder / (job.target.name or "result")
+            return Staged(path, _denoise(job, recipe, path, progress))
+    except Exception as error:  # one bad scan must not stop the rest
+        if folder:
+            shutil.rmtree(folder, ignore_errors=True)
+        return failure(job.scan.path, error)
+
+
+def failure(path: Path, error: BaseException) -> FileError:
+    """Restate `error` without its traceback, naming `path` unless it names a file itself."""
+    if isinstance(error, FileError):
+        return FileError(error.path, error.cause)
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return FileError(Path(error.filename), error.strerror)
+    return FileError(path, explain(error))
+
+
+def _denoise(
+    job: Job, recipe: Recipe, path: Path, progress: Callable[[float], None] | None
+) -> tuple[Array, Array] | None:
+    scan, preview = job.scan, None
+    shown = len(scan.stacks[0]) // 2 if job.preview else None
+
+    def denoised() -> Iterator[Array]:
+        nonlocal preview
+        for stack in scan.stacks:
+            source: Any = ReadAhead(stack, threads) if recipe.overlap else stack
+            results = recipe.denoiser.stream(source, spacing=stack.spacing)
+            for index, values in enumerate(results, stack.start):
+                if index == shown:
+                    preview = scan[index], values
+                if progress:
+                    progress((index + 1) / len(scan))
+                yield values
+
+    def write(slices: Iterator[Array]) -> None:
+        save(path, slices, scan, recipe.derivation)
+
+    with ThreadPoolExecutor(2) as threads:
+        if recipe.overlap:
+            write_behind(denoised(), write, threads)
+        else:
+            write(denoised())
+    return preview
