@@ -1,0 +1,16 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def ct_data():
+    """The folder of real scans, which is not part of the project."""
+    if "FDSC_TEST_DATA" not in os.environ:
+        pytest.skip("FDSC_TEST_DATA is not set")
+    return Path(os.environ["FDSC_TEST_DATA"])
