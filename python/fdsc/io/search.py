@@ -170,19 +170,23 @@ def _open_alone(path: Path) -> Finding:
 def _survey(folder: Folder) -> tuple[bool, list[Finding]]:
     """Read the headers in one folder, and gather its files into scans."""
     findings: list[Finding] = [FileError(folder.path, folder.error)] if folder.error else []
-    headers, pictures = [], []
+    headers, pictures, unread = [], [], []
     for name in folder.names:
         format, opened = _open(folder.path / name)
         if format in formats.PICTURES:
             pictures.append(opened)
         elif format is formats.DICOM and not isinstance(opened, FileError):
             headers.append(opened)
+        elif format is None or (format is formats.DICOM and not isinstance(opened, NotAScanError)):
+            unread.append(opened)
         else:
             findings.append(opened)
     if headers:
         from fdsc.io.dicom.series import gather_series
 
-        findings += gather_series(folder.path, headers)
+        findings += gather_series(folder.path, headers, unread)
+    else:
+        findings += unread
     if headers or folder.on_disc:  # a viewer's icons and previews
         findings += [NotAScanError(p.path, "a picture among DICOM files") for p in pictures]
     elif pictures:

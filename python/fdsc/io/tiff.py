@@ -36,6 +36,7 @@ class TiffFile(Scan):
             size = page.imagelength, page.imagewidth
             check_size(path, size)
             check_dtype(path, page.dtype)
+            self._dtype = page.dtype.newbyteorder(tiff.byteorder)
             series = tiff.series[0]
             if len(tiff.series) > 1:  # as when pages were appended one by one
                 if any(
@@ -80,7 +81,7 @@ class TiffFile(Scan):
                 pixels: Array = tiff.pages[number].asarray().reshape(self._page_shape)
             else:  # ImageJ lists only the first page of a large stack
                 tiff.filehandle.seek(self._offset + number * first.nbytes)
-                pixels = tiff.filehandle.read_array(tiff.byteorder + first.dtype.char, first.size)
+                pixels = tiff.filehandle.read_array(self._dtype, first.size)
                 pixels = pixels.reshape(self._page_shape)
         if self._planes > 1:
             return np.asarray(pixels[plane])

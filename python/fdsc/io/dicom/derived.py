@@ -54,6 +54,7 @@ _REQUIRED = _tags(
     ReferringPhysicianName Manufacturer PositionReferenceIndicator InstanceNumber"""
 )
 _REQUIRED_OF_CLASSIC_CT = _tags("SliceThickness KVP AcquisitionNumber PatientPosition")
+_SIDES = _tags("Laterality ImageLaterality AnatomicRegionSequence")
 # What the attributes that are alike throughout a series are made from.
 _INHERITED = _tags(
     """SpecificCharacterSet ImageType SOPClassUID DerivationDescription DerivationCodeSequence
@@ -97,7 +98,7 @@ class DerivedSeries:
         kind, source = sop_class(dataset), _source_uid(dataset)
         if kind in ENHANCED_CT:
             self._derive_frames(dataset, kind, source)
-        elif source:
+        if source:
             dataset.SourceImageSequence = [_reference(kind, source)]
         for tag, element in self._common_elements(dataset, bool(implicit)).items():
             dataset[tag] = element
@@ -191,6 +192,8 @@ class DerivedSeries:
         classic = kind == uid.CTImageStorage
         for tag in (_REQUIRED | _REQUIRED_OF_CLASSIC_CT if classic else _REQUIRED) - dataset.keys():
             dataset.add_new(tag, pydicom.datadict.dictionary_VR(tag), None)
+        if classic and not text(dataset, "BodyPartExamined") and _SIDES.isdisjoint(dataset.keys()):
+            dataset.Laterality = None
         for keyword in ("StudyInstanceUID", "FrameOfReferenceUID"):
             if not text(dataset, keyword):
                 setattr(dataset, keyword, self._stand_in(keyword))
@@ -214,7 +217,8 @@ def _source_uid(dataset: Dataset) -> str:
 
 def _item(**attributes: Any) -> Dataset:
     item = Dataset()
-    item.update(attributes)
+    for keyword, value in attributes.items():
+        setattr(item, keyword, value)
     return item
 
 

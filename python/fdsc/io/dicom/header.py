@@ -155,12 +155,13 @@ def _why_not_ct(dataset: Dataset) -> str:
     kind, modality = sop_class(dataset), text(dataset, "Modality")
     if kind == uid.MediaStorageDirectoryStorage or "DirectoryRecordSequence" in dataset:
         return "a DICOM directory"
-    for value in text(dataset, "ImageType").upper().split("\\"):
-        if value.strip() in _NOT_SLICES:
-            return _NOT_SLICES[value.strip()]
+    image_type = [value.strip() for value in text(dataset, "ImageType").upper().split("\\")]
+    for value in _NOT_SLICES.keys() & image_type:
+        return _NOT_SLICES[value]
     if kind in _CAPTURES:  # micro-CT and converters store true slices so, with their positions
         place = functional_group(dataset, 0, "PlanePositionSequence")
-        if modality != "CT" or not numbers(place, "ImagePositionPatient", 3):
+        is_slice = image_type[2:3] in ([], ["AXIAL"]) and numbers(place, "ImagePositionPatient", 3)
+        if modality != "CT" or not is_slice:
             return "a secondary capture, such as a dose report or a screenshot"
     elif kind not in (uid.CTImageStorage, *ENHANCED_CT):
         return f"not a CT image ({'a private DICOM object' if kind.name == kind else kind.name})"

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 from pydicom import Dataset, uid
-from pydicom.pixels import get_decoder
-from pydicom.pixels.decoders.base import Decoder, DecodeRunner
+from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 
 from fdsc.io.dicom.header import frame_count, functional_group, integer, load, numbers, text
 from fdsc.io.errors import FileError, check_length, reading
@@ -18,7 +17,7 @@ IN_MEMORY = 2**23  # bytes; larger pixel data stays on disk and is read frame by
 _UNDEFINED_LENGTH = 0xFFFFFFFF
 _JPEG = "1.2.840.10008.1.2.4."
 JPEG_DCT = tuple(f"{_JPEG}{number}" for number in (50, 51, 53, 55))
-_CODECS = {
+_CODECS: dict[str, str] = {
     **dict.fromkeys((*JPEG_DCT, uid.JPEGLossless, uid.JPEGLosslessSV1), "jpeg_decode"),
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
@@ -63,6 +62,7 @@ def _layout(dataset: Dataset) -> dict[str, Any]:
         "photometric_interpretation": "MONOCHROME2",
         "pixel_keyword": "PixelData",
         "pixel_vr": "OW",
+        "correct_unused_bits": False,
     }
 
 
@@ -116,8 +116,10 @@ class DicomFile:
                 source = stack.enter_context(self.path.open("rb"))
                 source.seek(self._offset)
             stored, _ = _decoder(self.syntax).as_array(
-                source, index=frame, validate=False, correct_unused_bits=True, **self._layout
+                source, index=frame, validate=False, **self._layout
             )
+        if unused := self.bits_allocated - self._layout["bits_stored"]:
+            stored = (stored << unused) >> unused  # a codec may leave the sign unextended
         rescale = functional_group(self.dataset, frame, "PixelValueTransformationSequence")
         slope = self._coefficient(rescale, "RescaleSlope") or 1.0
         intercept = self._coefficient(rescale, "RescaleIntercept")

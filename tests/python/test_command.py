@@ -1,0 +1,228 @@
+"""The options of denoise, build and info, and the safety of their output."""
+
+import os
+import pty
+import resource
+import signal
+import termios
+import tracemalloc
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import fdsc
+from fdsc import io
+from scan_files import (
+    PATIENT_ID,
+    contents,
+    ct_slice,
+    cut,
+    fails,
+    noisy_body,
+    save_dicom,
+    save_series,
+    staged_files,
+    start,
+    succeeds,
+    wait_until,
+)
+
+BODY = noisy_body()
+SPACING = (2, 0.5, 0.75)
+
+
+@pytest.fixture
+def scan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return save_series(Path("scan"), BODY)
+
+
+def limit(kind, amount):
+    return lambda: resource.setrlimit(kind, (amount, amount))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"threads": 1},
+        {"preset": "fast", "strength": 0.5, "water": 900},
+        {"preset": "best"},
+        {"method": "fdsc2", "noise": 25, "gamma": 1.2, "eta": 0.5},
+    ],
+    ids=str,
+)
+def test_the_command_gives_the_pixels_of_the_array_call(scan, options):
+    succeeds("denoise", scan, "out", *(f"--{name}={value}" for name, value in options.items()))
+    expected = fdsc.denoise(BODY, spacing=SPACING, **options)
+    assert np.array_equal(io.read("out").values, np.rint(expected))
+
+
+def test_a_saved_noise_model(scan):
+    model = fdsc.estimate_noise(noisy_body(seed=5)[0])
+    model.save("water.noise")
+    succeeds("denoise", scan, "out", "--noise", "water.noise")
+    expected = fdsc.denoise(BODY, spacing=SPACING, noise=model)
+    assert np.array_equal(io.read("out").values, np.rint(expected))
+
+
+def test_a_reference_is_the_dictionary_built_from_it(scan):
+    save_series(Path("normal"), noisy_body(2, 96, seed=1))
+    np.save("more.npy", noisy_body(1, 64, seed=2)[0])
+    built = succeeds("build", "normal", "more.npy", "-o", "liver.fdsc")
+    assert succeeds("info", "liver.fdsc") == built
+    assert fdsc.Dictionary.load("liver.fdsc").digest in built
+    assert PATIENT_ID.encode() not in Path("liver.fdsc").read_bytes()
+    assert "already exists" in fails("build", "normal", "-o", "liver.fdsc")
+    assert "is an input" in fails("build", "more.npy", "-o", "more.npy", "--overwrite")
+
+    succeeds("denoise", scan, "a", "--dictionary", "liver.fdsc")
+    succeeds("denoise", scan, "b", "--reference", "normal", "--reference", "more.npy")
+    assert np.array_equal(io.read("a").values, io.read("b").values)
+    cut(Path("liver.fdsc"), -1)
+    assert "liver.fdsc" in fails("denoise", scan, "c", "--dictionary", "liver.fdsc")
+    assert "liver.fdsc" in fails("info", "liver.fdsc")
+
+
+def test_preview(scan):
+    succeeds("denoise", scan, "out", "--preview", "look.png")
+    with Image.open("look.png") as picture:
+        assert picture.width > 2 * picture.height
+    assert "already exists" in fails("denoise", scan, "again", "--preview", "look.png")
+    assert not Path("again").exists()
+
+
+def test_info_lists_series_as_plain_text_without_the_patient(scan):
+    save_series(scan / "evil\x1b[2J", BODY[:1], SeriesDescription="Chest\x1b]0;x\x07")
+    listing = succeeds("info", scan)
+    assert "series 2 Abdomen\n  3 slices of 48x48, pixels of 0.5x0.75 mm, 2 mm apart" in listing
+    assert "Chest" in listing
+    assert listing.replace("\n", "").isprintable()
+    assert "Quixote" not in listing
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["absent", "out"], "absent: No such file"),
+        (["empty", "out"], "empty: holds no CT image"),
+        (["", "out"], "path is empty"),
+        (["scan", "out", "--strength", "1,5"], "'1,5' is not a number"),
+        (["scan", "out", "--strength", "nan"], "--strength"),
+        (["scan", "out", "--noise", "absent.noise"], "not a file"),
+        (["scan", "out", "--threads", "0"], "--threads"),
+        (["scan", "out", "--method", "bm3d"], "--method"),
+        (["scan", "out", "--dictionary", "absent.fdsc"], "absent.fdsc"),
+        (["scan", "out", "--reference", "empty"], "empty: holds no CT image"),
+        (["scan", "out", "--preview", "look.txt"], ".png"),
+        (["scan", "out.png"], "PNG holds one slice"),
+        (["scan/0.dcm", "empty"], "is a folder"),
+        (["scan", "scan", "--overwrite"], "holds the input"),
+        (["scan", ".", "--overwrite"], "holds the input"),
+        (["scan", "link", "--overwrite"], "holds the input"),
+        (["scan", "link/out"], "inside the input"),
+        (["scan/0.dcm", "link/0.dcm", "--overwrite"], "is an input"),
+        (["scan/0.dcm", "scan/1.dcm"], "already exists"),
+    ],
+    ids=str,
+)
+def test_a_mistake_is_one_line_and_changes_nothing(scan, arguments, cause):
+    Path("empty").mkdir()
+    Path("link").symlink_to(scan)
+    before = contents(Path())
+    assert cause in fails("denoise", *arguments)
+    assert contents(Path()) == before
+    assert not Path("out").exists()
+
+
+@pytest.mark.parametrize("notes", [{}, {"notes.txt": b"mine"}])
+def test_overwrite_replaces_the_old_result_and_nothing_else(scan, notes):
+    succeeds("denoise", scan, "out")
+    for name, text in notes.items():
+        Path("out", name).write_bytes(text)
+    before = contents(Path("out"))
+    assert "already exists" in fails("denoise", scan, "out")
+    assert contents(Path("out")) == before
+    (scan / "2.dcm").unlink()
+    succeeds("denoise", scan, "out", "--overwrite", "--strength", 0)
+    assert np.array_equal(io.read("out").values, BODY[:2])
+    assert notes.items() <= contents(Path("out")).items()
+
+
+def test_the_output_may_be_the_empty_working_folder(scan, monkeypatch):
+    Path("out").mkdir()
+    monkeypatch.chdir("out")
+    succeeds("denoise", "../scan", ".")
+    assert sorted(path.name for path in Path().iterdir()) == ["0.dcm", "1.dcm", "2.dcm"]
+
+
+@pytest.mark.parametrize("name", ["out", "out.nii", "out.mha", "out.nhdr", "out.tif"])
+def test_a_failing_write_leaves_nothing(scan, name):
+    run = start("denoise", scan, name, preexec_fn=limit(resource.RLIMIT_FSIZE, 4000))
+    (line,) = run.communicate()[1].splitlines()
+    assert run.returncode == 1
+    assert line.startswith(f"fdsc: {name}: ")
+    assert list(Path().iterdir()) == [scan]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_leaves_no_partial_result(tmp_path, stop):
+    source = save_series(tmp_path / "in", noisy_body(150, 128))
+    default_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    run = start("denoise", source, tmp_path / "out", preexec_fn=default_sigint)
+    wait_until(lambda: staged_files(tmp_path))
+    run.send_signal(stop)
+    message = run.communicate()[1]
+    assert not (tmp_path / "out").exists()
+    if stop == signal.SIGINT:
+        assert (run.returncode, message) == (130, "fdsc: interrupted\n")
+        assert list(tmp_path.iterdir()) == [source]
+    succeeds("denoise", source, tmp_path / "out", "--preset", "fast")
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+
+
+def test_a_long_series_is_never_held_in_memory(tmp_path):
+    values = noisy_body(1, 256).repeat(400, axis=0)
+    np.save(tmp_path / "in.npy", values)
+    tracemalloc.start()
+    succeeds("denoise", tmp_path / "in.npy", tmp_path / "out.npy", "--strength", 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < values.nbytes / 3
+
+
+def test_a_huge_element_is_refused_under_a_memory_cap(scan):
+    source = save_dicom(Path("in.dcm"), ct_slice(BODY[0], Rows=16000, Columns=16000))
+    length = BODY[0].nbytes.to_bytes(4, "little")
+    source.write_bytes(source.read_bytes().replace(b"OW\0\0" + length, b"OW\0\0\0\0\0\xf0"))
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+    cap = limit(resource.RLIMIT_DATA, 2**29)
+    run = start("denoise", source, "out.dcm", preexec_fn=cap, env=environment)
+    assert "in.dcm: truncated" in run.communicate()[1]
+
+
+def test_progress_is_shown_on_a_terminal(scan):
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    assert start("denoise", scan, "out", stderr=theirs).wait() == 0
+    assert b"denoising   0%|" in os.read(ours, 4096)
+    for end in (ours, theirs):
+        os.close(end)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"numpy"}),
+        (["denoise", "scan", "out"], {"SimpleITK", "nibabel", "tifffile", "scipy", "distributed"}),
+    ],
+)
+def test_only_what_is_needed_is_imported(scan, arguments, unwanted):
+    run = start(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in run.communicate()[1].splitlines()}
+    assert run.returncode == 0
+    assert "argparse" in imported
+    assert not imported & unwanted

@@ -1,0 +1,190 @@
+"""NIfTI, MetaImage, NRRD and NumPy files."""
+
+import gzip
+import itertools
+
+import nibabel
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+import fdsc
+from fdsc import io
+from scan_files import centre_noise, cut, fails, noisy_body, outside_view, succeeds
+
+BODY = noisy_body(5)
+
+
+def save_itk(path, values=BODY, compressed=False):
+    image = sitk.GetImageFromArray(values, isVector=False)
+    if values.ndim == 3:
+        image.SetSpacing([0.5, 0.5, 2])
+        image.SetOrigin([1, 2, 3])
+        image.SetDirection([0, 1, 0, -1, 0, 0, 0, 0, 1])
+    image.SetMetaData("Protocol", "low dose")
+    sitk.WriteImage(image, path, compressed)
+    return path
+
+
+@pytest.mark.parametrize("kind", [nibabel.Nifti1Image, nibabel.Nifti2Image])
+@pytest.mark.parametrize(("byte_order", "name"), [("<", "ct.nii.gz"), (">", "CT.NII")])
+def test_nifti_keeps_its_header_byte_for_byte(tmp_path, kind, byte_order, name):
+    header = kind.header_class(endianness=byte_order)
+    image = kind((2 * BODY.T + 2048), np.diag([-0.5, 0.5, 2, 1]), header, dtype=np.int16)
+    image.header.set_slope_inter(0.5, -1024)
+    image.header.extensions.append(nibabel.nifti1.Nifti1Extension("comment", b"a note"))
+    source, target = tmp_path / name, tmp_path / "out" / name
+    image.to_filename(source)
+    assert np.array_equal(io.read(source).values, BODY)
+    succeeds("denoise", source, target)
+    unpack = gzip.decompress if name.endswith(".gz") else bytes
+    assert (
+        unpack(target.read_bytes())[: -BODY.nbytes] == unpack(source.read_bytes())[: -BODY.nbytes]
+    )
+    expected = fdsc.denoise(BODY, spacing=(2, 0.5, 0.5))
+    assert np.abs(nibabel.load(target).get_fdata().T - expected).max() <= 0.251
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize(("values", "step"), [(BODY, 2), (BODY, 1), (noisy_body(12, 12), 1)])
+def test_the_acquired_plane_is_found_in_any_axis_order(tmp_path, axes, values, step):
+    affine = np.diag([1.0, 1, step, 1])[:, [*axes, 3]]
+    nibabel.Nifti1Image(values.T.transpose(axes), affine).to_filename(tmp_path / "in.nii")
+    scan = io.read(tmp_path / "in.nii")
+    assert scan.spacing == (step, 1, 1)
+    assert np.array_equal(scan.values.sum(axis=(1, 2)), values.sum(axis=(1, 2)))
+    for name in ("out.nii", "out.mha"):
+        io.write(tmp_path / name, scan.values + 1, scan)
+    assert np.array_equal(nibabel.load(tmp_path / "out.nii").dataobj, values.T.transpose(axes) + 1)
+    converted = sitk.DICOMOrient(sitk.ReadImage(tmp_path / "out.mha"), "RAS")
+    assert np.array_equal(sitk.GetArrayFromImage(converted), values + 1)
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2, 3), (2, 0, 1, 3)])
+def test_four_dimensions_go_volume_by_volume(tmp_path, axes):
+    volumes = np.stack([BODY, 3 * noisy_body(5, seed=1)]).astype(np.float32)
+    nibabel.Nifti1Image(volumes.T.transpose(axes), np.eye(4)).to_filename(tmp_path / "in.nii.gz")
+    succeeds("denoise", tmp_path / "in.nii.gz", tmp_path / "out.nii.gz")
+    result = nibabel.load(tmp_path / "out.nii.gz").get_fdata().transpose(np.argsort(axes)).T
+    assert np.array_equal(result, [fdsc.denoise(volume, spacing=(1, 1, 1)) for volume in volumes])
+
+
+@pytest.mark.parametrize("shape", [(48, 48), (48, 48, 1), (1, 48, 48), (48, 48, 1, 1, 1)])
+def test_one_slice_in_nifti(tmp_path, shape):
+    nibabel.Nifti1Image(BODY[0].T.reshape(shape), np.eye(4)).to_filename(tmp_path / "in.nii")
+    assert np.array_equal(io.read(tmp_path / "in.nii").values, BODY[0])
+    succeeds("denoise", tmp_path / "in.nii", tmp_path / "out.nii")
+    assert nibabel.load(tmp_path / "out.nii").shape == shape
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("suffix", [".mha", ".mhd", ".nrrd", ".nhdr", ".hdr"])
+def test_volumes_keep_type_geometry_and_fields(tmp_path, suffix, compressed):
+    (tmp_path / "in").mkdir()
+    source = save_itk(tmp_path / "in" / f"my scan é{suffix}", compressed=compressed)
+    assert "1 done, 0 already done, 0 skipped" in succeeds(
+        "denoise", source.parent, tmp_path / "out"
+    )
+    before, after = sitk.ReadImage(source), sitk.ReadImage(tmp_path / "out" / source.name)
+    for fact in ("GetPixelID", "GetOrigin", "GetSpacing", "GetDirection", "GetMetaDataKeys"):
+        assert getattr(after, fact)() == getattr(before, fact)()
+    expected = fdsc.denoise(BODY, spacing=(2, 0.5, 0.5))
+    assert np.array_equal(sitk.GetArrayFromImage(after), np.rint(expected))
+
+
+@pytest.mark.parametrize(
+    "files", ["s%d.raw 0 4 1", "LIST\n" + "".join(f"s{z}.raw\n" for z in range(5))]
+)
+def test_metaimage_with_a_file_for_each_slice(tmp_path, files):
+    fields = "NDims = 3\nDimSize = 48 48 5\nElementType = MET_SHORT\nElementDataFile = "
+    (tmp_path / "in.mhd").write_text(fields + files)
+    for z, pixels in enumerate(BODY):
+        pixels.tofile(tmp_path / f"s{z}.raw")
+    (scan,) = io.find(tmp_path)
+    assert np.array_equal(scan.values, BODY)
+    assert scan.spacing is None
+    with pytest.raises(io.FileError, match="is an input"):
+        io.write(tmp_path / "s1.mhd", scan.values, scan, overwrite=True)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        BODY.astype(">i4") * 1000,
+        np.asfortranarray(BODY),
+        (BODY + 1000) * 2e-5,
+        np.where(outside_view(), np.nan, BODY).astype(np.float32),
+        BODY[0, 20:25, 20:27].astype(np.float32),
+    ],
+    ids=["int32", "Fortran order", "attenuation", "NaN", "smaller than a patch"],
+)
+def test_arrays_keep_type_and_units(tmp_path, values):
+    np.save(tmp_path / "in.npy", values)
+    succeeds("denoise", tmp_path / "in.npy", tmp_path / "out.npy")
+    result = np.load(tmp_path / "out.npy")
+    assert result.dtype == values.dtype
+    assert np.array_equal(np.isnan(result), np.isnan(values))
+    rounding = 0.5 * (values.dtype.kind == "i")
+    tolerance = rounding + 1e-5 * np.nanstd(values)
+    np.testing.assert_allclose(result, fdsc.denoise(values), rtol=0, atol=tolerance)
+    assert centre_noise(result) < centre_noise(values)
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        (np.zeros((4, 4), complex), "complex"),
+        (np.zeros((4, 4), object), "object"),
+        (np.zeros(4), "dimensions"),
+        (np.zeros((0, 4)), "size"),
+        (np.zeros((2,) * 5), "size"),
+    ],
+)
+def test_arrays_that_are_not_images(tmp_path, values, cause):
+    np.save(tmp_path / "in.npy", values)
+    assert cause in fails("denoise", tmp_path / "in.npy", tmp_path / "out.npy")
+
+
+@pytest.mark.parametrize("keep", [-3000, 100])
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz", ".mha", ".nrrd", ".tif"])
+def test_a_truncated_volume(tmp_path, capfd, suffix, compressed, keep):
+    source = save_itk(tmp_path / f"in{suffix}", compressed=compressed)
+    cut(source, keep)
+    capfd.readouterr()
+    message = fails("denoise", source, tmp_path / "out.npy")
+    assert source.name in message
+    assert "truncated" in message
+    assert list(tmp_path.iterdir()) == [source]
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("side", [16_000, 32_000])
+@pytest.mark.parametrize("suffix", [".nii", ".nii.gz", ".mha", ".nrrd", ".npy"])
+def test_an_absurd_size_is_refused_from_the_header(tmp_path, suffix, side):
+    nifti = nibabel.Nifti1Header()
+    nifti.set_data_shape((side, side, 9000))
+    nifti["vox_offset"] = 352
+    array = f"{{'descr': '<i2', 'fortran_order': False, 'shape': (9000, {side}, {side})}}".ljust(
+        118
+    )
+    headers = {
+        ".nii": nifti.binaryblock + bytes(99),
+        ".nii.gz": gzip.compress(nifti.binaryblock + bytes(99)),
+        ".mha": f"NDims = 3\nDimSize = {side} {side} 9000\nElementType = MET_SHORT\n"
+        "ElementDataFile = LOCAL\n".encode(),
+        ".nrrd": f"NRRD0004\ntype: short\ndimension: 3\nsizes: {side} {side} 9000\n"
+        "endian: little\nencoding: gzip\n\n".encode(),
+        ".npy": b"\x93NUMPY\1\0\x76\0" + array.encode(),
+    }
+    (tmp_path / f"in{suffix}").write_bytes(headers[suffix])
+    with pytest.raises(io.FileError, match="header claims"):
+        io.read(tmp_path / f"in{suffix}")
+
+
+def test_values_of_another_shape_are_not_written(tmp_path):
+    scan = io.read(save_itk(tmp_path / "in.nii"))
+    for values in (BODY[:4], noisy_body(6), BODY[:, :40]):
+        with pytest.raises(io.FileError, match="shape"):
+            io.write(tmp_path / "out.nii", values, scan)
+    assert list(tmp_path.iterdir()) == [scan.path]
