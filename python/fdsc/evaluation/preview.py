@@ -1,6 +1,7 @@
 """A slice before and after denoising, and what was removed, in one picture."""
 
 from os import PathLike
+from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +17,17 @@ GAP = 6
 
 
 def save_preview(
-    path: str | PathLike[str], before: ArrayLike, after: ArrayLike, *, window: Window | None = None
+    path: str | PathLike[str] | IO[bytes],
+    before: ArrayLike,
+    after: ArrayLike,
+    *,
+    window: Window | None = None,
 ) -> None:
     """Write a PNG of three panels: before, after, and their difference.
 
     Parameters
     ----------
-    path : path-like
+    path : path-like or binary file
         The file to write.
     before, after : array_like
         Slices of one shape, ``(y, x)``. NaN marks padding, which is drawn black.

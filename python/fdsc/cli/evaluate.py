@@ -1,0 +1,88 @@
+"""``fdsc evaluate``: measure a scan's quality."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fdsc.io import Scan
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "measure noise, fidelity, resolution and detectability"
+    parser = subparsers.add_parser("evaluate", help=summary, description=summary)
+    add = parser.add_argument
+    add("image", metavar="IMAGE", type=Path, help="the scan to judge")
+    add("--input", metavar="NOISY", type=Path, help="the same scan before denoising")
+    add("--truth", metavar="PATH", type=Path, help="the same scan at full dose, or without noise")
+    add(
+        "--window",
+        nargs=2,
+        metavar=("LOW", "HIGH"),
+        type=float,
+        help="for PSNR and SSIM (default: -160 240 for HU, else the truth's range)",
+    )
+    add(
+        "--insert",
+        nargs=3,
+        metavar=("ROW", "COLUMN", "RADIUS"),
+        type=float,
+        help="a round insert in every slice, in pixels from 0: gives its transfer function",
+    )
+    add(
+        "--absent",
+        metavar="PATH",
+        type=Path,
+        help="slices like IMAGE's without the insert: gives its detectability instead",
+    )
+    add("--report", metavar="HTML", type=Path, help="write a page with the images and plots")
+    add("--json", action="store_true", help="print JSON, with the curves, instead of a table")
+    add("--overwrite", action="store_true", help="replace an existing report")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    from fdsc import __version__, io
+    from fdsc.evaluation import evaluate
+    from fdsc.io.output import check_free
+
+    image = io.read(args.image)
+    paths = {"noisy": args.input, "truth": args.truth, "absent": args.absent}
+    others = {name: io.read(path) for name, path in paths.items() if path}
+    for name in others.keys() - {"absent"}:
+        _check_alike(others[name], image)
+    inputs = [file for scan in (image, *others.values()) for file in scan.files]
+    if args.report:
+        check_free(args.report, overwrite=args.overwrite, inputs=inputs)
+
+    pixel_size = image.spacing[-1] if image.spacing else None
+    found = evaluate(image, pixel_size=pixel_size, window=args.window, insert=args.insert, **others)
+    if args.report:
+        from fdsc.evaluation.report import save_report
+
+        # Any header text or file name may name the patient, so the report gets none.
+        details = {"Format": image.format, "Size": _size(image), "fdsc": __version__}
+        with io.atomic(args.report, overwrite=args.overwrite, inputs=inputs) as staged:
+            save_report(staged, found, details)
+    print(json.dumps(found.as_dict()) if args.json else found)
+    return 0
+
+
+def _size(scan: "Scan") -> str:
+    return " x ".join(map(str, scan.shape))
+
+
+def _check_alike(scan: "Scan", image: "Scan") -> None:
+    """Refuse a scan whose pixels do not correspond to the image's."""
+    import numpy as np
+
+    from fdsc.io import FileError
+
+    if scan.shape != image.shape:
+        raise FileError(scan.path, f"is {_size(scan)}, but {image.path} is {_size(image)}")
+    ours, theirs = scan.grids[0].affine, image.grids[0].affine
+    if ours is not None and theirs is not None:
+        axes = min(3, len(image.shape))
+        if np.any(np.sum(ours[:3, :axes] * theirs[:3, :axes], axis=0) <= 0):
+            raise FileError(scan.path, f"is flipped or turned with respect to {image.path}")

@@ -1,0 +1,55 @@
+"""``fdsc simulate``: a lower dose from a normal-dose scan."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from fdsc.cli.terminal import progress_bar
+
+
+def add_parser(subparsers: Any) -> None:
+    summary = "add the noise of a lower dose to a scan"
+    parser = subparsers.add_parser("simulate", help=summary, description=summary)
+    parser.add_argument("input", metavar="IN", type=Path, help="a file, or a folder of one series")
+    parser.add_argument("output", metavar="OUT", type=Path, help="the file or folder to write")
+    level = parser.add_mutually_exclusive_group()
+    level.add_argument(
+        "--dose", type=float, default=0.25, help="share of the scan's dose (default: %(default)s)"
+    )
+    level.add_argument("--sigma", type=float, help="instead, the standard deviation to add")
+    parser.add_argument(
+        "--texture",
+        choices=("soft", "sharp", "white"),
+        help="the noise's grain (default: the scan's own, or soft with --sigma)",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="picks the noise (default: 0)")
+    parser.add_argument("--overwrite", action="store_true", help="replace an existing result")
+    parser.set_defaults(run=run)
+
+
+def run(args: argparse.Namespace) -> int:
+    import fdsc
+    from fdsc import io
+    from fdsc.evaluation.simulation import simulate_slices
+
+    scan = io.read(args.input)
+    options = {"sigma": args.sigma, "texture": args.texture, "seed": args.seed}
+    amount = f"{args.dose:g} of the dose" if args.sigma is None else f"noise of SD {args.sigma:g}"
+
+    def slices() -> Iterator[Any]:
+        with progress_bar("Simulating") as progress:
+            noisy = simulate_slices(scan, args.dose, spacing=scan.spacing, **options)
+            for done, plane in enumerate(noisy):
+                progress(done / len(scan))
+                yield plane
+
+    io.write(
+        args.output,
+        slices(),
+        like=scan,
+        description=f"fdsc {fdsc.__version__} simulated {amount}, seed {args.seed}",
+        label="simulated low dose",
+        overwrite=args.overwrite,
+    )
+    return 0
