@@ -1,0 +1,1 @@
+"""The methods that the FD-SC2 paper compares itself with, and BM3D."""

@@ -1,0 +1,100 @@
+"""The paper's experiment: 8-bit crops, white noise, and every method ready to run on them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+import fdsc
+import scans
+from baselines import forerunners, ksvd, library, tgv
+from baselines.settings import TUNED
+from fdsc.evaluation import Fidelity, compare, simulate
+from scans import Volume
+
+SIGMAS = (10, 20, 30)
+SIDE = 256
+REFERENCE_OFFSETS = (-2, 2, 3)  # not the adjacent slices, which overlap the test slice
+GREY_LEVELS = (0, 255)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A crop of a normal-dose slice."""
+
+    name: str
+    index: int
+    top: int
+    left: int
+    window: tuple[float, float]
+
+    @property
+    def folder(self) -> str:
+        return f"normal-dose/{self.name}"
+
+    def crop(self, images: Volume) -> Volume:
+        return images[..., self.top : self.top + SIDE, self.left : self.left + SIDE]
+
+    def eight_bit(self, images: Volume) -> Volume:
+        grey = np.interp(self.crop(images), self.window, GREY_LEVELS)
+        return np.rint(grey).astype(np.float32)
+
+    def truth(self) -> Volume:
+        return self.eight_bit(volume(self.folder)[self.index])
+
+    def references(self) -> Volume:
+        return self.eight_bit(volume(self.folder)[np.add(self.index, REFERENCE_OFFSETS)])
+
+    def noisy(self, sigma: int) -> Volume:
+        return simulate(self.truth(), sigma=sigma, texture="white", seed=100 * self.index + sigma)
+
+
+ABDOMEN = Scene("abdomen", 10, 160, 90, (-200, 300))
+HEAD = Scene("head", 8, 128, 128, (-100, 200))
+LUNG = Scene("lung", 7, 140, 128, (-1350, 150))
+SCENES = (ABDOMEN, HEAD, LUNG)
+
+# Each peer, and the values that tuning may give each of its settings.
+NARROW_FILTERS = (0.5, 0.6, 0.7, 0.85, 1.0, 1.2, 1.4, 1.7)
+PEERS: dict[str, tuple[Callable[..., Volume], list[tuple[float, ...]]]] = {
+    "TGV": (
+        tgv.tgv,
+        [(0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.2), (0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 3.0, 4.5)],
+    ),
+    "NLM": (
+        library.nlm,
+        [(0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.15, 1.3, 1.5), (3, 5, 7, 9), (1, 2, 3, 5, 7, 10, 14)],
+    ),
+    "K-SVD": (ksvd.ksvd, [(1.0, 1.05, 1.1, 1.15, 1.2, 1.25)]),
+    "MRFD": (forerunners.mrfd, [NARROW_FILTERS, (0.0, 0.1, 0.5, 2.5)]),
+    "FD-SC1": (forerunners.fdsc1, [NARROW_FILTERS, (1, 2, 3, 5, 8), (0.6, 0.9, 1.2)]),
+    "BM3D": (library.bm3d, [(0.8, 0.9, 1.0, 1.1, 1.2)]),
+}
+METHODS = ("TGV", "NLM", "K-SVD", "MRFD", "FD-SC1", "FD-SC2", "BM3D", "Default")
+
+volume = cache(scans.load)
+
+
+@cache
+def dictionary(scene: Scene, **options: int) -> "fdsc.Dictionary":
+    """The dictionary of a scene's references."""
+    return fdsc.Dictionary.build(scene.references(), **options)
+
+
+def denoise(
+    method: str, noisy: Volume, scene: Scene, sigma: int, settings: tuple[float, ...] = ()
+) -> Volume:
+    """Run a method that is told σ: a peer with its tuned settings, ours with their defaults."""
+    if method == "Default":
+        return fdsc.denoise(noisy, noise=sigma)
+    if method == "FD-SC2":
+        return fdsc.denoise(noisy, dictionary(scene), method="fdsc2", noise=sigma)
+    references = [scene.references()] if method in ("MRFD", "FD-SC1") else []
+    settings = settings or TUNED[method][scene.name][SIGMAS.index(sigma)]
+    return PEERS[method][0](noisy, sigma, *references, *settings)
+
+
+def score(image: Volume, scene: Scene) -> Fidelity:
+    """PSNR and SSIM on the 8-bit scale."""
+    return compare(image, scene.truth(), window=GREY_LEVELS)
