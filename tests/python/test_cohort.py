@@ -9,10 +9,12 @@ from fdsc import io
 from scan_files import (
     command,
     contents,
+    ct_slice,
     cut,
     fails,
     noisy_body,
     save_cohort,
+    save_dicom,
     save_series,
     start,
     succeeds,
@@ -117,3 +119,12 @@ def test_a_killed_run_resumes(tmp_path):
     assert finished.items() < results(target).items()
     assert results(target).keys() == contents(source).keys()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
+
+
+def test_a_folder_that_gains_a_series_does_not_double_the_first(tree):
+    source, target = tree
+    succeeds("denoise", *tree)
+    save_dicom(source / "patient0" / "ct" / "other", ct_slice(noisy_body()[0]))
+    assert "changed input" in command("denoise", *tree).err
+    succeeds("denoise", *tree, "--overwrite")
+    assert sorted(len(scan) for scan in io.find(target / "patient0")) == [1, 3]

@@ -184,11 +184,14 @@ def test_a_stopped_run_leaves_no_partial_result(tmp_path, stop):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
 
 
-def test_a_long_series_is_never_held_in_memory(tmp_path):
+@pytest.mark.parametrize("suffix", [".npy", ".nii", ".mha", ".tif"])
+def test_a_long_stack_is_never_held_in_memory(tmp_path, suffix):
     values = noisy_body(1, 256).repeat(400, axis=0)
-    np.save(tmp_path / "in.npy", values)
+    np.save(tmp_path / "values.npy", values)
+    source = tmp_path / f"in{suffix}"
+    io.write(source, values, io.read(tmp_path / "values.npy"))
     tracemalloc.start()
-    succeeds("denoise", tmp_path / "in.npy", tmp_path / "out.npy", "--strength", 0)
+    succeeds("denoise", source, tmp_path / f"out{suffix}", "--strength", 0)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < values.nbytes / 3

@@ -188,3 +188,37 @@ def test_values_of_another_shape_are_not_written(tmp_path):
         with pytest.raises(io.FileError, match="shape"):
             io.write(tmp_path / "out.nii", values, scan)
     assert list(tmp_path.iterdir()) == [scan.path]
+
+
+NRRD = b"NRRD0004\r\ntype: short\r\ndimension: 3\r\nsizes: 48 48 5\r\nnote:=Gr\xf6\xdfe\r\n"
+META = b"NDims = 3\r\nDimSize = 48 48 5\r\nElementType = MET_SHORT\r\n"
+LOCAL, BIG = b"ElementDataFile = LOCAL\r\n", BODY.astype(">i2").tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("big.nrrd", NRRD + b"endian: big\r\nencoding: raw\r\n\r\n" + BIG),
+        (
+            "zip.nrrd",
+            NRRD
+            + b"endian: big\nencoding: gz\n\n"
+            + gzip.compress(BIG[:99])
+            + gzip.compress(BIG[99:]),
+        ),
+        ("skip.nrrd", NRRD + b"endian: big\nencoding: raw\nbyte skip: -1\n\njunk" + BIG),
+        (
+            "text.nrrd",
+            NRRD + b"encoding: ascii\n\n" + " ".join(map(str, BODY.flat)).encode() + b"\n",
+        ),
+        ("BIG.MHA", META + b"ElementByteOrderMSB = True\r\n" + LOCAL + BIG),
+        ("tail.mha", META + LOCAL + BODY.tobytes() + b"\n"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_headers_that_other_programs_write(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    target = tmp_path / "out" / name
+    succeeds("denoise", tmp_path / name, target, "--strength", 0)
+    result = sitk.ReadImage(target.rename(target.with_name(name.lower())))
+    assert np.array_equal(sitk.GetArrayFromImage(result), BODY)

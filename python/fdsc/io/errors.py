@@ -1,5 +1,6 @@
 """Errors that name the file and the cause, and the size limits."""
 
+import errno
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -46,7 +47,7 @@ def reading(path: Path, what: str) -> Iterator[None]:
     except MemoryError:
         raise FileError(path, f"not enough memory for the {what}") from None
     except Exception as error:
-        if isinstance(error, OSError) and error.filename and error.strerror:
+        if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:
             raise FileError(path, error.strerror) from None
         raise FileError(path, f"damaged or truncated {what}") from None
 

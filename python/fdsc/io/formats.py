@@ -1,6 +1,7 @@
 """The formats, and how a file is recognised. A format's library is imported when it is met."""
 
 import importlib
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -33,6 +34,12 @@ JPEG = Format("JPEG", "picture", (".jpg", ".jpeg"), (b"\xff\xd8\xff",))
 WRITABLE = (NIFTI, METAIMAGE, NRRD, NUMPY, TIFF, PNG)
 PICTURES = (TIFF, PNG, JPEG)
 _ALL = (DICOM, *WRITABLE, JPEG)
+# Without a preamble, DICOM opens with one of the first elements of group 2 or 8.
+_BARE_DICOM = re.compile(
+    rb"(\x02\0|\x08\0|\0\x08)..(UL|OB|CS|UI|DA)"  # explicit VR
+    rb"|[\x02\x08]\0(\0\0\x04|[\x05\x08\x12\x16\x18\x20]\0.)\0\0\0",  # implicit
+    re.DOTALL,
+)
 
 
 def by_name(path: Path) -> Format | None:
@@ -56,16 +63,8 @@ def identify(path: Path) -> Format:
         return named
     if found := next((format for format in _ALL if head.startswith(format.magic)), None):
         return found
-    if _starts_with_dicom_element(head):
+    if _BARE_DICOM.match(head):
         return DICOM
     if named:
         raise FileError(path, f"damaged or truncated {named.name} file" if head else "empty file")
     raise NotAScanError(path, "not in an image format that fdsc reads")
-
-
-def _starts_with_dicom_element(head: bytes) -> bool:
-    """Recognise DICOM without a preamble: it opens with a short element of group 2 or 8."""
-    if head[:2] not in (b"\x02\0", b"\x08\0", b"\0\x08"):
-        return False
-    explicit = head[4:6] in (b"UL", b"OB", b"CS", b"UI", b"DA")
-    return explicit or (head[2:4] < b"\x21\0" and head[3:4] + head[5:8] == bytes(4) and head[4] > 0)

@@ -1,12 +1,16 @@
-"""MetaImage and NRRD, through SimpleITK, which holds the whole volume in memory."""
+"""MetaImage and NRRD.
+
+SimpleITK reads and writes the headers. It would hold whole volumes in memory, so it gets the
+pixels only where they are not one run of bytes.
+"""
 
 import glob
-import math
 import os
 import re
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +18,29 @@ import numpy as np
 import SimpleITK as sitk
 
 from fdsc.io import formats
-from fdsc.io.errors import MAX_DEFLATE_RATIO, NotAScanError, check_length, reading
-from fdsc.io.plane import Array, Plane, check_dtype
+from fdsc.io.errors import FileError, NotAScanError, check_length
+from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import FILE_ACCESS, Volume, placement, slice_axis
+from fdsc.io.volume import DEFLATE_LEVEL, FILE_ACCESS, Volume, inflate, placement, slice_axis
 
 _HEADER_BYTES = 2**20
 _COMPRESSED = re.compile(rb"^(CompressedData\s*=\s*T|encoding:\s*gz)", re.I | re.M)
+_TEXT = re.compile(rb"^(BinaryData\s*=\s*F|encoding:\s*(ascii|te?xt|hex))", re.I | re.M)
+_SKIP = re.compile(rb"^(HeaderSize\s*=|(line|byte) ?skip:)\s*-?[1-9]", re.M)
+_BIG_ENDIAN = re.compile(rb"^(\w+ByteOrderMSB\s*=\s*[Tt1]|endian:\s*big)", re.M)
 _GEOMETRY = re.compile(rb"^(ElementS(pacing|ize)\s*=|spacings:|space directions:)", re.M)
 _DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.*?)\s*$", re.M)
+_END = re.compile(rb"(?s:\ANRRD.*?\n\r?\n)|^ElementDataFile\s*=\s*(?i:LOCAL).*\n", re.M)
+_SIZES = re.compile(rb"^(DimSize = |sizes: ).*", re.M)
+_COMPRESSED_SIZE = re.compile(rb"^(CompressedDataSize = ).*", re.M)
 
 
 class ItkFile(Volume):
     """A volume with its geometry and the other fields of its header."""
 
-    _image: Any = None
-
     def __init__(self, path: Path) -> None:
         self.format = _format(path).name
-        with path.open("rb") as stream:
-            header = stream.read(_HEADER_BYTES)
-        reader = _reader(path)
-        with _complaints():
-            reader.ReadImageInformation()
+        reader, header = _reader(path), _header(path)
         if reader.GetNumberOfComponents() > 1:
             raise NotAScanError(path, "holds colour or vector pixels, not grey values")
         shape = reader.GetSize()[::-1]
@@ -44,48 +48,41 @@ class ItkFile(Volume):
         axis = 0 if affine is None else slice_axis((1, 1, *shape)[-3:], affine)
         super().__init__([path, *_data_files(path, header)], shape, affine, axis)
         dtype = sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype
-        check_dtype(path, dtype)
-        self._compressed = bool(_COMPRESSED.search(header))
-        room = sum(file.stat().st_size for file in self.files[1:] or self.files)
-        least = (
-            1 if re.search(rb"^encoding:\s*(ascii|te?xt)", header, re.I | re.M) else dtype.itemsize
-        )
-        check_length(
-            path, math.prod(shape) * least, room * (MAX_DEFLATE_RATIO if self._compressed else 1)
-        )
+        self._start = len(header) if len(self.files) == 1 else 0
+        self._compressed, is_text = bool(_COMPRESSED.search(header)), _TEXT.search(header)
+        self._irregular = bool(len(self.files) > 2 or is_text or _SKIP.search(header))
+        if self._irregular:
+            self.locate(dtype, 0, packed=True)
+        else:
+            dtype = dtype.newbyteorder(">" if _BIG_ENDIAN.search(header) else "<")
+            self.locate(dtype, 0 if self._compressed else self._start, self._compressed)
+        if self._irregular and not self._compressed and not is_text:
+            check_length(path, self.nbytes, sum(f.stat().st_size for f in self.files[1:] or [path]))
 
-    def _loaded(self) -> Any:
-        with FILE_ACCESS, reading(self.path, f"{self.format} file"):
-            if self._image is None:
-                with _complaints() as said:
-                    image = _reader(self.path).Execute()
-                if re.search("fail|not read", said[0]):  # MetaImage's reader carries on regardless
-                    raise EOFError
-                self._image = image
-            return self._image
-
-    def plane(self, index: int) -> Plane:
-        image = self._loaded()
-        volume, within = divmod(index, self.grids[0].shape[0])
-        blocks = sitk.GetArrayViewFromImage(image).reshape(len(self.grids), -1)
-        return Plane(self.slices_of(blocks[volume])[within].copy())
-
-    def close(self) -> None:
-        super().close()
-        self._image = None
+    def unpack(self) -> Iterator[Any]:
+        if not self._irregular:
+            yield from inflate(self.files[-1], self._start)
+            return
+        reader = _reader(self.path)
+        with _complaints() as said:
+            image = reader.Execute()
+        if re.search("fail|not read", said[0]):  # MetaImage's reader carries on regardless
+            raise EOFError
+        yield sitk.GetArrayViewFromImage(image)
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is _format(self.path)
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        source = self._loaded()
-        dtype = sitk.GetArrayViewFromImage(source).dtype
-        image = _assemble(self.in_file_order(self.encoded(slices)), self.stored_shape, dtype)
-        image.CopyInformation(source)
+        source, voxel = _reader(self.path), _voxel(len(self.stored_shape), self.dtype)
+        voxel.SetSpacing(source.GetSpacing())
+        voxel.SetDirection(source.GetDirection())
+        voxel.SetOrigin(source.GetOrigin())
         for key in source.GetMetaDataKeys():
-            if not key.startswith("ITK_"):
-                image.SetMetaData(key, source.GetMetaData(key))
-        _write(path, image, self._compressed)
+            if not key.startswith("ITK_") and _is_unicode(value := source.GetMetaData(key)):
+                voxel.SetMetaData(key, value)
+        parts = self.in_file_order(self.encoded(slices))
+        _write(path, voxel, self.stored_shape, parts, self._compressed)
 
 
 open_file = ItkFile
@@ -94,14 +91,14 @@ open_file = ItkFile
 def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
     """Write the pixels and geometry of a scan in another format."""
     shape = (1, *scan.shape)[-max(3, len(scan.shape)) :]
-    image, affine = _assemble(stored, shape, dtype), placement(scan)
+    voxel, affine = _voxel(len(shape), dtype), placement(scan)
     steps = np.eye(len(shape))
     steps[:3, :3] = affine[:3, :3]
     spacing = np.linalg.norm(steps, axis=0)
-    image.SetSpacing(spacing.tolist())
-    image.SetDirection((steps / spacing).ravel().tolist())
-    image.SetOrigin([*affine[:3, 3], 0.0][: len(shape)])
-    _write(path, image, compressed=False)
+    voxel.SetSpacing(spacing.tolist())
+    voxel.SetDirection((steps / spacing).ravel().tolist())
+    voxel.SetOrigin([*affine[:3, 3], 0.0][: len(shape)])
+    _write(path, voxel, shape, stored, compressed=False)
 
 
 def _format(path: Path) -> formats.Format:
@@ -109,15 +106,31 @@ def _format(path: Path) -> formats.Format:
 
 
 def _reader(path: Path) -> Any:
+    """Return a reader that has read the header."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO("NrrdImageIO" if _format(path) is formats.NRRD else "MetaImageIO")
-    reader.SetFileName(_utf8(path))
+    reader.SetFileName(_itk_name(path))
+    with _complaints():
+        reader.ReadImageInformation()
     return reader
 
 
-def _utf8(path: Path) -> str:
-    """Raise for a name that is not valid Unicode, on which SimpleITK would abort."""
-    return str(path).encode().decode()
+def _is_unicode(text: str) -> bool:
+    """Tell whether `text` is free of undecodable bytes, on which SimpleITK aborts."""
+    return not re.search("[\ud800-\udfff]", text)
+
+
+def _itk_name(path: Path) -> str:
+    if not _is_unicode(str(path)):
+        raise FileError(path, "SimpleITK needs a path that is valid UTF-8")
+    return str(path)
+
+
+def _header(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        start = stream.read(_HEADER_BYTES)
+    end = _END.search(start)
+    return start[: end.end()] if end else start
 
 
 def _affine(reader: Any) -> Array:
@@ -143,26 +156,40 @@ def _data_files(path: Path, header: bytes) -> list[Path]:
     return [path.parent / name]
 
 
-def _assemble(parts: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
-    pixels, start = np.empty(math.prod(shape), dtype), 0
-    for part in parts:
-        pixels[start : start + part.size] = part.ravel()
-        start += part.size
-    return sitk.GetImageFromArray(pixels.reshape(shape), isVector=False)
+def _voxel(dimensions: int, dtype: np.dtype[Any]) -> Any:
+    return sitk.GetImageFromArray(np.zeros((1,) * dimensions, dtype.name), isVector=False)
 
 
-def _write(path: Path, image: Any, compressed: bool) -> None:
-    # ITK knows only lower-case extensions, and does not report every failed write.
-    written = path.with_suffix(path.suffix.lower())
-    try:
-        with _complaints():
-            sitk.WriteImage(image, _utf8(written), compressed, 1)
-            intact = sitk.Hash(sitk.ReadImage(str(written))) == sitk.Hash(image)
-    except RuntimeError:
-        intact = False
-    if not intact:
-        raise OSError("could not be written in full; is the disk full?")
-    written.rename(path)
+def _write(
+    path: Path, voxel: Any, shape: tuple[int, ...], parts: Iterable[Array], compressed: bool
+) -> None:
+    """Have ITK describe one `voxel`, then put the true size in its header and stream the pixels."""
+    model = path.with_suffix(path.suffix.lower())  # ITK knows only lower-case extensions
+    with suppress(RuntimeError), _complaints():
+        sitk.WriteImage(voxel, _itk_name(model), compressed)
+    sizes = " ".join(map(str, shape[::-1])).encode()
+    header = _SIZES.sub(lambda field: field[1] + sizes, _header(model))
+    detached = _data_files(model, header)
+    if not header.endswith(b"\n") or not (detached or _END.search(header)):
+        raise OSError("its header could not be written; is the disk full?")
+    model.rename(path)
+
+    def with_size(length: int) -> bytes:
+        return _COMPRESSED_SIZE.sub(lambda field: b"%s%020d" % (field[1], length), header)
+
+    pieces = (part.astype(part.dtype.name, copy=False).tobytes() for part in parts)
+    with (detached[0] if detached else path).open("wb") as stream:
+        start = stream.write(b"" if detached else with_size(0))
+        stream.writelines(_deflate(pieces, _format(path) is formats.NRRD) if compressed else pieces)
+        length = stream.tell() - start
+    with path.open("r+b") as stream:
+        stream.write(with_size(length))
+
+
+def _deflate(pieces: Iterable[bytes], as_gzip: bool) -> Iterator[bytes]:
+    deflater = zlib.compressobj(DEFLATE_LEVEL, wbits=zlib.MAX_WBITS + 16 * as_gzip)
+    yield from map(deflater.compress, pieces)
+    yield deflater.flush()
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from fdsc.io import formats
 from fdsc.io.errors import NotAScanError
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import RawVolume, placement, slice_axis, write_raw
+from fdsc.io.volume import Volume, is_gzip, placement, slice_axis, write_raw
 
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # it prints what it then raises
 
@@ -22,7 +22,7 @@ _FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])  # between NIfTI's axes (RAS) and DICOM'
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # by unit code: metres and micrometres
 
 
-class NiftiFile(RawVolume):
+class NiftiFile(Volume):
     """A volume whose header and extensions are written back byte for byte."""
 
     format = formats.NIFTI.name
@@ -41,7 +41,7 @@ class NiftiFile(RawVolume):
         files = [path, _pixel_file(path)] if _is_pair(path) else [path]
         super().__init__(files, shape[::-1], affine, axis)
         self.slope, self.intercept = float(pixels.slope), float(pixels.inter)
-        self.locate(pixels.dtype, pixels.offset)
+        self.locate(pixels.dtype, pixels.offset, packed=is_gzip(path))
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is formats.NIFTI and _is_pair(path) == _is_pair(self.path)
@@ -50,7 +50,7 @@ class NiftiFile(RawVolume):
         if _is_pair(path):
             shutil.copyfile(self.path, path)
             path = _pixel_file(path)
-        write_raw(path, self.header_bytes(), self.in_file_order(self.encoded(slices)))
+        write_raw(path, self.read(0, self.offset), self.in_file_order(self.encoded(slices)))
 
 
 open_file = NiftiFile

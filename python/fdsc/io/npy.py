@@ -12,10 +12,10 @@ from fdsc.io import formats
 from fdsc.io.errors import NotAScanError
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import RawVolume, write_raw
+from fdsc.io.volume import Volume, write_raw
 
 
-class NumpyFile(RawVolume):
+class NumpyFile(Volume):
     """An array file. It is never unpickled."""
 
     format = formats.NUMPY.name

@@ -106,7 +106,7 @@ class Scan(ABC):
     @property
     def is_folder(self) -> bool:
         """Whether it is written back as a folder of files."""
-        return self.path not in self.files
+        return self.path != self.files[0]
 
     @property
     def stacks(self) -> list[Stack]:

@@ -31,7 +31,7 @@ class TiffFile(Scan):
     _tiff: Any = None
 
     def __init__(self, path: Path) -> None:
-        with _strict(), tifffile.TiffFile(path) as tiff:
+        with _strict(), _open(path) as tiff:
             page: Any = tiff.pages.first
             size = page.imagelength, page.imagewidth
             check_size(path, size)
@@ -75,7 +75,7 @@ class TiffFile(Scan):
         """Read one slice, with its channels last."""
         number, plane = divmod(index, self._planes)
         with FILE_ACCESS, reading(self.path, "TIFF file"):
-            tiff = self._tiff = self._tiff or tifffile.TiffFile(self.path)
+            tiff = self._tiff = self._tiff or _open(self.path)
             first = tiff.pages.first
             if self._offset is None:
                 pixels: Array = tiff.pages[number].asarray().reshape(self._page_shape)
@@ -130,6 +130,10 @@ def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan
             options.update(imagej=True, metadata=metadata, resolutionunit=RESUNIT.NONE)
             options["resolution"] = 1 / spacing[2], 1 / spacing[1]
     _write(path, stored, scan.shape, dtype, **options)
+
+
+def _open(path: Path) -> Any:
+    return tifffile.TiffFile(path, is_ome=False)  # OME's description may span other files
 
 
 def _write(

@@ -4,10 +4,12 @@ import gzip
 import io
 import itertools
 import math
-import shutil
 import tempfile
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -19,6 +21,8 @@ from fdsc.io.scan import Grid, Scan, valid_spacing
 
 # One lock for all scans, which could not be pickled with one each. Reader and writer share files.
 FILE_ACCESS = threading.RLock()
+_PIECE = 2**19  # bytes
+DEFLATE_LEVEL = 1  # noise barely compresses, so higher levels cost time and gain little
 
 
 def slice_axis(shape: Sequence[int], affine: Array, declared: int | None = None) -> int:
@@ -45,13 +49,20 @@ def slice_axis(shape: Sequence[int], affine: Array, declared: int | None = None)
 
 
 class Volume(Scan):
-    """An array of ``(t, z, y, x)`` or fewer axes, with slices along `axis` of the last three."""
+    """An array of ``(t, z, y, x)`` or fewer axes, with slices along `axis` of the last three.
+
+    Its bytes lie in the last of `files`. If they are `packed`, they are first unpacked into a
+    nameless temporary file, because slices are not read in order only.
+    """
+
+    slope, intercept = 1.0, 0.0
+    _unpacked: IO[bytes] | None = None
+    _loaded: tuple[int, Array] | None = None
 
     def __init__(
         self, files: list[Path], shape: Sequence[int], affine: Array | None = None, axis: int = 0
     ) -> None:
-        self.stored_shape = tuple(shape)
-        self._axis = axis
+        self.stored_shape, self._axis = tuple(shape), axis
         if not 2 <= len(shape) <= 4 or min(shape) < 1:
             check_size(files[0], shape)
         volumes, *self._block = (1, 1, *shape)[-4:]
@@ -65,9 +76,29 @@ class Volume(Scan):
             spacing = valid_spacing(sizes if depth > 1 else sizes[1:])
         super().__init__(files[0], files, [Grid((depth, rows, columns), spacing, affine)] * volumes)
 
-    def slices_of(self, block: Array) -> Array:
-        """View one volume, in the file's order, as a stack of slices."""
-        return np.moveaxis(block.reshape(self._block), self._axis, 0)
+    def locate(self, dtype: np.dtype[Any], offset: int, packed: bool = False) -> None:
+        """Say where the pixels start, once unpacked, and check that the files can hold them."""
+        check_dtype(self.path, dtype)
+        self.dtype, self.offset, self._packed = dtype, offset, packed
+        self.nbytes = math.prod(self.stored_shape) * dtype.itemsize
+        room = sum(file.stat().st_size for file in self.files[1:] or self.files)
+        check_length(self.path, self.nbytes, room * (MAX_DEFLATE_RATIO if packed else 1) - offset)
+
+    def unpack(self) -> Iterable[Any]:
+        """Yield the bytes of packed data, piece by piece."""
+        return inflate(self.files[-1])
+
+    def plane(self, index: int) -> Plane:
+        depth, rows, columns = self.grids[0].shape
+        if self._axis == 0:
+            stored = self._part(index, rows * columns).reshape(rows, columns)
+        else:  # such a slice is scattered over the whole volume
+            volume, within = divmod(index, depth)
+            with FILE_ACCESS:
+                if self._loaded is None or self._loaded[0] != volume:
+                    self._loaded = volume, self._part(volume, depth * rows * columns)
+                stored = np.ascontiguousarray(self._as_slices(self._loaded[1])[within])
+        return Plane(stored, self.slope, self.intercept)
 
     def in_file_order(self, stored: Iterable[Array]) -> Iterator[Array]:
         """Regroup slices into consecutive parts of the file's array."""
@@ -76,72 +107,54 @@ class Volume(Scan):
             if self._axis == 0:
                 yield first
                 continue
-            block = np.empty(self._block, first.dtype)
-            for target, pixels in zip(
-                self.slices_of(block), itertools.chain([first], slices), strict=False
-            ):
+            block, rest = np.empty(self._block, first.dtype), itertools.chain([first], slices)
+            for target, pixels in zip(self._as_slices(block), rest, strict=False):
                 target[...] = pixels
-            yield block
+            yield from block
 
-
-class RawVolume(Volume):
-    """An array that lies in the last of `files` as plain or gzipped bytes, read slice by slice."""
-
-    slope, intercept = 1.0, 0.0
-    _stream: IO[bytes] | None = None
-    _loaded: tuple[int, Array] | None = None
-
-    def locate(self, dtype: np.dtype[Any], offset: int) -> None:
-        """Say where the pixels are, and check that they can be."""
-        check_dtype(self.path, dtype)
-        self.dtype, self.offset = dtype, offset
-        self._bytes = math.prod(self.stored_shape) * dtype.itemsize
-        data = self.files[-1]
-        room = data.stat().st_size * (MAX_DEFLATE_RATIO if is_gzip(data) else 1)
-        check_length(data, self._bytes, room - offset)
-
-    def plane(self, index: int) -> Plane:
-        depth, rows, columns = self.grids[0].shape
-        with FILE_ACCESS, reading(self.files[-1], f"{self.format} file"):
-            if self._axis == 0:
-                stored = self._part(index, rows * columns).reshape(rows, columns)
-            else:
-                volume, within = divmod(index, depth)
-                if self._loaded is None or self._loaded[0] != volume:
-                    self._loaded = volume, self._part(volume, depth * rows * columns)
-                stored = np.ascontiguousarray(self.slices_of(self._loaded[1])[within])
-        return Plane(stored, self.slope, self.intercept)
-
-    def header_bytes(self) -> bytes:
-        """Return all that precedes the pixels."""
-        with FILE_ACCESS, reading(self.files[-1], f"{self.format} file"):
-            return self._read(0, self.offset)
+    def _as_slices(self, block: Array) -> Array:
+        return np.moveaxis(block.reshape(self._block), self._axis, 0)
 
     def _part(self, index: int, pixels: int) -> Array:
         length = pixels * self.dtype.itemsize
-        return np.frombuffer(self._read(self.offset + index * length, length), self.dtype, pixels)
+        return np.frombuffer(self.read(self.offset + index * length, length), self.dtype)
 
-    def _read(self, start: int, length: int) -> bytes:
-        data = self.files[-1]
-        if not is_gzip(data):
-            with data.open("rb") as stream:
-                stream.seek(start)
-                return stream.read(length)
-        if self._stream is None:  # gzip cannot seek, so it is unpacked once, to disk
-            unpacked = tempfile.TemporaryFile()  # noqa: SIM115 (closed by `close`)
-            with gzip.open(data) as packed:
-                shutil.copyfileobj(packed, unpacked)
-            check_length(data, self._bytes, unpacked.tell() - self.offset)
-            self._stream = unpacked
-        self._stream.seek(start)
-        return self._stream.read(length)
+    def read(self, start: int, length: int) -> bytes:
+        """Return a range of the unpacked bytes."""
+        with FILE_ACCESS, reading(self.path, f"{self.format} file"), ExitStack() as stack:
+            if self._packed and self._unpacked is None:
+                unpacked = stack.enter_context(tempfile.TemporaryFile())
+                for piece in self.unpack():
+                    unpacked.write(piece)
+                    if unpacked.tell() > self.offset + self.nbytes:
+                        break
+                check_length(self.path, self.nbytes, unpacked.tell() - self.offset)
+                self._unpacked = unpacked
+                stack.pop_all()
+            stream = self._unpacked or stack.enter_context(self.files[-1].open("rb"))
+            stream.seek(start)
+            data = stream.read(length)
+        check_length(self.path, length, len(data))
+        return data
 
     def close(self) -> None:
         super().close()
         with FILE_ACCESS:
-            if self._stream:
-                self._stream.close()
-            self._stream = self._loaded = None
+            if self._unpacked:
+                self._unpacked.close()
+            self._unpacked = self._loaded = None
+
+
+def inflate(path: Path, start: int = 0) -> Iterator[bytes]:
+    """Yield the contents of the gzip or zlib stream that begins at `start`."""
+    with path.open("rb") as stream:
+        stream.seek(start)
+        if stream.peek().startswith(b"\x1f\x8b"):
+            yield from iter(partial(gzip.GzipFile(fileobj=stream).read, _PIECE), b"")
+            return
+        inflater = zlib.decompressobj()
+        while not inflater.eof and (piece := stream.read(_PIECE // 16)):
+            yield inflater.decompress(piece)
 
 
 def is_gzip(path: Path) -> bool:
@@ -151,9 +164,8 @@ def is_gzip(path: Path) -> bool:
 
 def write_raw(path: Path, header: bytes, parts: Iterable[Array]) -> None:
     """Write a header and then pixels, gzipped if the name says so."""
-    # Noise barely compresses, so higher levels cost time and gain little.
     stream: io.BufferedIOBase = (
-        gzip.GzipFile(path, "wb", 1, mtime=0) if is_gzip(path) else path.open("wb")
+        gzip.GzipFile(path, "wb", DEFLATE_LEVEL, mtime=0) if is_gzip(path) else path.open("wb")
     )
     with stream:
         stream.write(header)

@@ -63,8 +63,10 @@ class Journal:
                 return "whole"
             if ours == present:
                 return "replace"
-        elif entry and target.exists() and not self._overwrite:
-            raise FileError(target, "was made from other or changed input; use --overwrite")
+        elif not self._overwrite:
+            for place in (target, target.parent):  # its folder may once have held one series only
+                if (old := self._entries.get(self._key(place))) and self._own_files(place, old):
+                    raise FileError(place, "was made from other or changed input; use --overwrite")
         check_free(target, overwrite=self._overwrite)
         return "replace" if self._overwrite else "write"
 
@@ -72,6 +74,7 @@ class Journal:
         """Enter the result that is about to move from `staged` to `target`."""
         if not self._current:
             self._start_afresh()
+        self._remove(self._key(target.parent))
         names = [path.name for path in staged.parent.iterdir()]
         times = [file.stat().st_mtime_ns for file in _files(staged.parent, names)]
         entry = Entry(source, names, len(times), [min(times), max(times)])
@@ -79,17 +82,20 @@ class Journal:
 
     def _start_afresh(self) -> None:
         """Remove every result of other options first, so that the two are never found together."""
-        for key, entry in self._entries.items():
-            target = self._root / key
-            for file in self._own_files(target, entry):
-                if file.resolve().is_relative_to(self._root.resolve()):
-                    file.unlink()
-                    with suppress(OSError):
-                        file.parent.rmdir()
-        self._entries, self._current = {}, True
+        for key in list(self._entries):
+            self._remove(key)
+        self._current = True
         self._root.mkdir(parents=True, exist_ok=True)
         self._path.unlink(missing_ok=True)
         self._append({"options": self._options})
+
+    def _remove(self, key: str) -> None:
+        entry = self._entries.pop(key, None)
+        for file in self._own_files(self._root / key, entry) if entry else ():
+            if file.resolve().is_relative_to(self._root.resolve()):
+                file.unlink()
+                with suppress(OSError):
+                    file.parent.rmdir()
 
     def _own_files(self, target: Path, entry: Entry) -> list[Path]:
         first, last = entry.written

@@ -1,23 +1,19 @@
 """Turn source files into a derived series, as PS3.3 describes one."""
 
-import io
+import re
 import uuid
 from datetime import datetime
 from typing import IO, Any
 
-import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 from pydicom.charset import convert_encodings, encode_string
-from pydicom.dataset import FileMetaDataset
-from pydicom.filebase import DicomBytesIO
-from pydicom.filereader import read_dataset
-from pydicom.filewriter import write_dataset
 
 import fdsc
+from fdsc.io.dicom.encoding import Elements, encode, sequence, uid_element, write_file
 from fdsc.io.dicom.header import ENHANCED_CT, numbers, sop_class, text
 from fdsc.io.dicom.pixels import JPEG_DCT, DicomFile
-from fdsc.io.errors import FileError
+from fdsc.io.errors import reading
 from fdsc.io.output import SIGNATURE
 from fdsc.io.scan import Derivation
 
@@ -34,7 +30,8 @@ _LOSSY_METHODS = {
     uid.JPEG2000: "ISO_15444_1",
     uid.HTJ2K: "ISO_15444_15",
 }
-_WORD_SIZES = {"OW": 2, "OF": 4, "OL": 4, "OD": 8, "OV": 8}
+_INSTANCE, _STORED_INSTANCE = 0x00080018, 0x00020003
+_SOURCE_IMAGES, _REFERENCED_INSTANCE = 0x00082112, 0x00081155
 
 
 def _tags(keywords: str) -> set[Any]:
@@ -54,6 +51,7 @@ _REQUIRED = _tags(
     ReferringPhysicianName Manufacturer PositionReferenceIndicator InstanceNumber"""
 )
 _REQUIRED_OF_CLASSIC_CT = _tags("SliceThickness KVP AcquisitionNumber PatientPosition")
+_UNPAIRED = re.compile("HEAD|BRAIN|SKULL|NECK|SPINE|CHEST|HEART|ABDOMEN|LIVER|PELVIS|WHOLEBODY")
 _SIDES = _tags("Laterality ImageLaterality AnatomicRegionSequence")
 # What the attributes that are alike throughout a series are made from.
 _INHERITED = _tags(
@@ -67,64 +65,53 @@ class DerivedSeries:
 
     def __init__(self, derivation: Derivation) -> None:
         self._derivation = derivation
-        self._uid = _new_uid()
+        self._uid = uid.generate_uid(prefix=None)
         self._created = datetime.now()
         self._title: str | None = None
         self._number = SERIES_NUMBER_OFFSET
-        self._common: dict[object, dict[Any, Any]] = {}
+        self._inherited: list[Any] = []
+        self._common: tuple[Elements, Elements, Elements] = {}, {}, {}
 
-    def write(self, stream: IO[bytes], file: DicomFile, pixels: Any) -> None:
+    def write(self, stream: IO[bytes], file: DicomFile, pixels: IO[bytes]) -> None:
         """Write `file`, whose header this changes, with new little-endian `pixels`."""
-        try:
-            self._derive(file, pixels)
-            implicit = file.dataset.file_meta.TransferSyntaxUID.is_implicit_VR
-            pydicom.dcmwrite(
-                stream, file.dataset, implicit_vr=implicit, little_endian=True, force_encoding=True
-            )
-        except OSError as error:
-            while isinstance(error.__cause__, OSError):  # pydicom wraps it in a traceback
-                error = error.__cause__
-            raise error from None
-        except Exception:  # pydicom's words may quote a patient's details
-            raise FileError(file.path, "its header is too damaged to be written back") from None
+        # Implicit VR stays implicit: the types of its private elements are not known.
+        implicit = bool(file.dataset.original_encoding[0])
+        with reading(file.path, "DICOM header"):
+            meta, elements = self._derive(file, implicit)
+        write_file(stream, meta, elements, pixels, implicit)
 
-    def _derive(self, file: DicomFile, pixels: Any) -> None:
+    def _derive(self, file: DicomFile, implicit: bool) -> tuple[Elements, Elements]:
         dataset = file.dataset
-        for tag in [t for t in dataset.keys() if t in _STALE or t < 0x00080000]:  # noqa: SIM118
+        for tag in _STALE & dataset.keys():
             del dataset[tag]
-        implicit, little = dataset.original_encoding
-        if not little:
-            _swap_words(dataset)
         kind, source = sop_class(dataset), _source_uid(dataset)
+        meta, common, reference = self._common_elements(dataset, implicit)
         if kind in ENHANCED_CT:
             self._derive_frames(dataset, kind, source)
-        if source:
-            dataset.SourceImageSequence = [_reference(kind, source)]
-        for tag, element in self._common_elements(dataset, bool(implicit)).items():
-            dataset[tag] = element
         self._complete(dataset, kind)
         if file.syntax in _LOSSY_METHODS:
             _record_loss(dataset, file.syntax)
-        dataset.SOPInstanceUID = _new_uid()
-        dataset.add_new("PixelData", "OW" if implicit or file.bits_allocated > 8 else "OB", pixels)
-        dataset.preamble = bytes(128)  # the source's may be a TIFF header for its own pixels
-        dataset.file_meta = _file_meta(kind, dataset.SOPInstanceUID, bool(implicit))
+        elements = encode(dataset, implicit, _charset(dataset)) | common
+        if source:
+            reference = reference | uid_element(_REFERENCED_INSTANCE, source, implicit)
+            elements |= sequence(_SOURCE_IMAGES, reference, implicit)
+        instance = f"2.25.{uuid.uuid4().int}"
+        elements |= uid_element(_INSTANCE, instance, implicit)
+        return meta | uid_element(_STORED_INSTANCE, instance, False), elements
 
-    def _common_elements(self, dataset: Dataset, implicit: bool) -> dict[Any, Any]:
-        """Encode what is alike in every file once: it takes longer than a slice's pixels do."""
-        inherited = (dataset.get_item(tag) for tag in _INHERITED & dataset.keys())
-        key = (
-            implicit,
-            *(e.value if isinstance(e.value, bytes) else repr(e.value) for e in inherited),
-        )
-        if key not in self._common:
-            encodings = convert_encodings(dataset.get("SpecificCharacterSet"))
-            encoded = DicomBytesIO()
-            encoded.is_implicit_VR, encoded.is_little_endian = implicit, True
-            write_dataset(encoded, self._describe(dataset, encodings), encodings)
-            raw = read_dataset(io.BytesIO(encoded.getvalue()), implicit, True)
-            self._common = {key: dict(raw.items())}
-        return self._common[key]
+    def _common_elements(
+        self, source: Dataset, implicit: bool
+    ) -> tuple[Elements, Elements, Elements]:
+        """Encode once what is alike in every file: in its meta group, itself and its reference."""
+        inherited = (source.get_item(tag).value for tag in _INHERITED & source.keys())
+        key = [implicit, *inherited]
+        if key != self._inherited:
+            kind, charset = sop_class(source), _charset(source)
+            meta = encode(_file_meta(kind, implicit), False)
+            common = encode(self._describe(source, charset), implicit, charset)
+            self._common = meta, common, encode(_reference(kind, ""), implicit)
+            self._inherited = key
+        return self._common
 
     def _describe(self, source: Dataset, encodings: list[str]) -> Dataset:
         if self._title is None:
@@ -192,7 +179,7 @@ class DerivedSeries:
         classic = kind == uid.CTImageStorage
         for tag in (_REQUIRED | _REQUIRED_OF_CLASSIC_CT if classic else _REQUIRED) - dataset.keys():
             dataset.add_new(tag, pydicom.datadict.dictionary_VR(tag), None)
-        if classic and not text(dataset, "BodyPartExamined") and _SIDES.isdisjoint(dataset.keys()):
+        if classic and _lacks_laterality(dataset):
             dataset.Laterality = None
         for keyword in ("StudyInstanceUID", "FrameOfReferenceUID"):
             if not text(dataset, keyword):
@@ -207,8 +194,15 @@ class DerivedSeries:
         return uid.UID(f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, self._uid + name).int}")
 
 
-def _new_uid() -> uid.UID:
-    return uid.generate_uid(prefix=None)
+def _lacks_laterality(dataset: Dataset) -> bool:
+    """Tell whether an anonymised file needs the attribute, which unpaired body parts forbid."""
+    part = text(dataset, "BodyPartExamined")
+    settled = part and (text(dataset, "SOPClassUID") or _UNPAIRED.search(part))
+    return not settled and _SIDES.isdisjoint(dataset.keys())
+
+
+def _charset(dataset: Dataset) -> list[str]:
+    return convert_encodings(text(dataset, "SpecificCharacterSet").split("\\"))
 
 
 def _source_uid(dataset: Dataset) -> str:
@@ -271,24 +265,11 @@ def _record_loss(dataset: Dataset, syntax: str) -> None:
         dataset.setdefault("LossyImageCompressionMethod", _LOSSY_METHODS[syntax])
 
 
-def _swap_words(dataset: Dataset) -> None:
-    """Make big-endian binary values little-endian; pydicom converts only the others."""
-    for element in dataset.iterall():
-        if element.VR in _WORD_SIZES and element.value:
-            words = np.frombuffer(element.value, f"u{_WORD_SIZES[element.VR]}")
-            element.value = words.byteswap().tobytes()
-
-
-def _file_meta(kind: str, instance: str, implicit: bool) -> FileMetaDataset:
-    # Implicit VR stays implicit: the types of its private elements are not known.
-    syntax = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
-    meta = _item(
-        FileMetaInformationGroupLength=0,
+def _file_meta(kind: str, implicit: bool) -> Dataset:
+    return _item(
         FileMetaInformationVersion=b"\0\1",
         MediaStorageSOPClassUID=kind,
-        MediaStorageSOPInstanceUID=instance,
-        TransferSyntaxUID=syntax,
+        TransferSyntaxUID=uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian,
         ImplementationClassUID=IMPLEMENTATION_UID,
         ImplementationVersionName=SIGNATURE,
     )
-    return FileMetaDataset(meta)

@@ -9,12 +9,14 @@ import numpy as np
 from pydicom import Dataset, uid
 from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 
+from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.dicom.header import frame_count, functional_group, integer, load, numbers, text
 from fdsc.io.errors import FileError, check_length, reading
 from fdsc.io.plane import Plane
 
 IN_MEMORY = 2**23  # bytes; larger pixel data stays on disk and is read frame by frame
-_UNDEFINED_LENGTH = 0xFFFFFFFF
+_MAX_RLE_RATIO = 64
+_ITEM_HEADER = 8  # bytes; a constant frame needs little more in the JPEG family
 _JPEG = "1.2.840.10008.1.2.4."
 JPEG_DCT = tuple(f"{_JPEG}{number}" for number in (50, 51, 53, 55))
 _CODECS: dict[str, str] = {
@@ -76,9 +78,11 @@ def check_pixels(path: Path, dataset: Dataset) -> None:
         raise FileError(path, f"pixels of {stored} bits in {allocated} are not supported")
     element: Any = dataset.get_item("PixelData", keep_deferred=True)
     held = element.length if syntax.is_deflated else path.stat().st_size - element.value_tell
-    if element.length != _UNDEFINED_LENGTH:
+    if element.length != UNDEFINED_LENGTH:
         held = min(held, element.length)
-    least = 8 if syntax.is_compressed else layout["rows"] * layout["columns"] * allocated // 8
+    least = layout["rows"] * layout["columns"] * allocated // 8
+    if syntax.is_compressed:
+        least = least // _MAX_RLE_RATIO if syntax == uid.RLELossless else _ITEM_HEADER
     check_length(path, layout["number_of_frames"] * least, held)
 
 
@@ -98,7 +102,6 @@ class DicomFile:
         self.pixels: int = (
             self._layout["rows"] * self._layout["columns"] * frame_count(self.dataset)
         )
-        self.bits_allocated: int = self._layout["bits_allocated"]
         self._latest: tuple[int, Plane] | None = None
 
     def plane(self, frame: int) -> Plane:
@@ -118,7 +121,7 @@ class DicomFile:
             stored, _ = _decoder(self.syntax).as_array(
                 source, index=frame, validate=False, **self._layout
             )
-        if unused := self.bits_allocated - self._layout["bits_stored"]:
+        if unused := self._layout["bits_allocated"] - self._layout["bits_stored"]:
             stored = (stored << unused) >> unused  # a codec may leave the sign unextended
         rescale = functional_group(self.dataset, frame, "PixelValueTransformationSequence")
         slope = self._coefficient(rescale, "RescaleSlope") or 1.0

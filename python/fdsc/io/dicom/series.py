@@ -2,6 +2,7 @@
 
 import filecmp
 import hashlib
+import io
 import os
 import re
 import tempfile
@@ -10,10 +11,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO
 
 from fdsc.io import formats
 from fdsc.io.dicom.derived import DerivedSeries
+from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.dicom.header import Header, load
 from fdsc.io.dicom.pixels import DicomFile
 from fdsc.io.dicom.stacks import sort_into_stacks
@@ -90,25 +92,27 @@ class DicomSeries(Scan):
         for source, pixels in self._whole_files(slices, path.parent):
             file = self._file(source)
             self._parsed.pop(source, None)  # its header is about to change
+            if pixels.seek(0, os.SEEK_END) >= UNDEFINED_LENGTH:
+                raise FileError(source, "its pixels exceed the 4 GB that uncompressed DICOM holds")
             with (path / self.result_name(source) if self.is_folder else path).open("xb") as stream:
                 series.write(stream, file, pixels)
 
-    def _whole_files(self, slices: Iterable[Array], scratch: Path) -> Iterator[tuple[Path, Any]]:
-        """Yield each file's new pixel data once it is complete: bytes, or a file of many frames."""
+    def _whole_files(
+        self, slices: Iterable[Array], scratch: Path
+    ) -> Iterator[tuple[Path, IO[bytes]]]:
+        """Yield each file's new pixel data once it is complete. Many frames gather on disk."""
         missing = Counter(frame.path for frame in self._frames)
         spool = None
         with ExitStack() as stack:
             for frame, stored in zip(self._frames, self.encoded(slices), strict=True):
                 missing[frame.path] -= 1
                 if spool is None and not missing[frame.path]:
-                    yield frame.path, stored.tobytes()
+                    yield frame.path, io.BytesIO(stored.tobytes())
                     continue
                 spool = spool or stack.enter_context(tempfile.TemporaryFile(dir=scratch))
                 spool.seek(frame.index * stored.nbytes)
                 spool.write(stored.tobytes())
                 if not missing[frame.path]:
-                    spool.write(bytes(spool.seek(0, os.SEEK_END) % 2))  # values have even length
-                    spool.seek(0)
                     yield frame.path, spool
                     stack.close()
                     spool = None

@@ -20,7 +20,8 @@ def sort_into_stacks(headers: list[Header]) -> Iterator[tuple[list[Frame], Grid]
     for size, frames in _parallel_sets(headers):
         frames.sort(key=lambda frame: frame.number)
         normal = _normal(frames[0].orientation)
-        if normal is None or not frames[0].position:
+        unplaced = len(frames) > 1 and len({(f.position, f.acquisition) for f in frames}) == 1
+        if normal is None or not frames[0].position or unplaced:
             yield frames, Grid((len(frames), *size), valid_spacing(frames[0].pixel_spacing))
             continue
         depths = np.array([frame.position for frame in frames]) @ normal
