@@ -211,7 +211,7 @@ LOCAL, BIG = b"ElementDataFile = LOCAL\r\n", BODY.astype(">i2").tobytes()
             "text.nrrd",
             NRRD + b"encoding: ascii\n\n" + " ".join(map(str, BODY.flat)).encode() + b"\n",
         ),
-        ("BIG.MHA", META + b"ElementByteOrderMSB = True\r\n" + LOCAL + BIG),
+        ("BIG.MHA", META + b"  ElementByteOrderMSB: true\r\n" + LOCAL + BIG),
         ("tail.mha", META + LOCAL + BODY.tobytes() + b"\n"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -222,3 +222,8 @@ def test_headers_that_other_programs_write(tmp_path, name, content):
     succeeds("denoise", tmp_path / name, target, "--strength", 0)
     result = sitk.ReadImage(target.rename(target.with_name(name.lower())))
     assert np.array_equal(sitk.GetArrayFromImage(result), BODY)
+
+
+def test_absurd_dimensions_never_reach_itk(tmp_path):
+    (tmp_path / "in.mha").write_bytes(META.replace(b"= 3", b"= 93") + LOCAL + BIG)
+    assert "2-D, 3-D or 4-D" in fails("info", tmp_path / "in.mha")

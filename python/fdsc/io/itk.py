@@ -18,21 +18,31 @@ import numpy as np
 import SimpleITK as sitk
 
 from fdsc.io import formats
-from fdsc.io.errors import FileError, NotAScanError, check_length
+from fdsc.io.errors import FileError, NotAScanError, check_length, reading
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.volume import DEFLATE_LEVEL, FILE_ACCESS, Volume, inflate, placement, slice_axis
 
 _HEADER_BYTES = 2**20
-_COMPRESSED = re.compile(rb"^(CompressedData\s*=\s*T|encoding:\s*gz)", re.I | re.M)
-_TEXT = re.compile(rb"^(BinaryData\s*=\s*F|encoding:\s*(ascii|te?xt|hex))", re.I | re.M)
-_SKIP = re.compile(rb"^(HeaderSize\s*=|(line|byte) ?skip:)\s*-?[1-9]", re.M)
-_BIG_ENDIAN = re.compile(rb"^(\w+ByteOrderMSB\s*=\s*[Tt1]|endian:\s*big)", re.M)
-_GEOMETRY = re.compile(rb"^(ElementS(pacing|ize)\s*=|spacings:|space directions:)", re.M)
-_DATA_FILE = re.compile(rb"^(?:ElementDataFile\s*=|data ?file:)\s*(.*?)\s*$", re.M)
-_END = re.compile(rb"(?s:\ANRRD.*?\n\r?\n)|^ElementDataFile\s*=\s*(?i:LOCAL).*\n", re.M)
-_SIZES = re.compile(rb"^(DimSize = |sizes: ).*", re.M)
-_COMPRESSED_SIZE = re.compile(rb"^(CompressedDataSize = ).*", re.M)
+
+
+def _field(names: bytes, value: bytes = b"") -> re.Pattern[bytes]:
+    """Match a header line of either format."""
+    return re.compile(rb"^([ \t]*(?:%s)[ \t]*[=:][ \t]*)(%s)" % (names, value), re.I | re.M)
+
+
+_DIMENSIONS = _field(b"NDims|dimension", rb"[234]\s")
+_SIZES = _field(b"DimSize|sizes", b".*")
+_GEOMETRY = _field(b"ElementSpacing|ElementSize|spacings|space directions")
+_BIG_ENDIAN = _field(rb"\w+ByteOrderMSB|endian", b"true|1|big")
+_COMPRESSED = _field(b"CompressedData|encoding", b"true|1|gz")
+_COMPRESSED_SIZE = _field(b"CompressedDataSize", b".*")
+_TEXT = _field(b"BinaryData|encoding", b"false|0|ascii|te?xt|hex")
+_SKIP = _field(b"HeaderSize|line ?skip|byte ?skip", b"-?[1-9]")
+_DATA_FILE = _field(b"ElementDataFile|data ?file", rb".*\S")
+_END = re.compile(
+    rb"(?s:\ANRRD.*?\n\r?\n)|" + _field(b"ElementDataFile", rb"LOCAL\s*?\n").pattern, re.I | re.M
+)
 
 
 class ItkFile(Volume):
@@ -40,7 +50,10 @@ class ItkFile(Volume):
 
     def __init__(self, path: Path) -> None:
         self.format = _format(path).name
-        reader, header = _reader(path), _header(path)
+        header = _header(path)
+        if not _DIMENSIONS.search(header):  # MetaImage's reader crashes on absurd ones
+            raise FileError(path, "its header is truncated, or not that of a 2-D, 3-D or 4-D image")
+        reader = _reader(path)
         if reader.GetNumberOfComponents() > 1:
             raise NotAScanError(path, "holds colour or vector pixels, not grey values")
         shape = reader.GetSize()[::-1]
@@ -75,10 +88,11 @@ class ItkFile(Volume):
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
         source, voxel = _reader(self.path), _voxel(len(self.stored_shape), self.dtype)
-        voxel.SetSpacing(source.GetSpacing())
-        voxel.SetDirection(source.GetDirection())
-        voxel.SetOrigin(source.GetOrigin())
-        for key in source.GetMetaDataKeys():
+        with reading(self.path, "geometry"):
+            voxel.SetSpacing(source.GetSpacing())
+            voxel.SetDirection(source.GetDirection())
+            voxel.SetOrigin(source.GetOrigin())
+        for key in filter(_is_unicode, source.GetMetaDataKeys()):
             if not key.startswith("ITK_") and _is_unicode(value := source.GetMetaData(key)):
                 voxel.SetMetaData(key, value)
         parts = self.in_file_order(self.encoded(slices))
@@ -145,9 +159,9 @@ def _affine(reader: Any) -> Array:
 def _data_files(path: Path, header: bytes) -> list[Path]:
     """Return the files that a detached header names: one, a list, or a numbered pattern."""
     field = _DATA_FILE.search(header)
-    if field is None or field[1].upper() == b"LOCAL":
+    if field is None or field[2].upper() == b"LOCAL":
         return []
-    name = os.fsdecode(field[1])
+    name = os.fsdecode(field[2])
     if name.split()[0] == "LIST":
         lines = os.fsdecode(header[field.end() :]).splitlines()
         return [path.parent / line.strip() for line in lines if line.strip()]

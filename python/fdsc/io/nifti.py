@@ -31,7 +31,10 @@ class NiftiFile(Volume):
         if _is_pair(path) and not _pixel_file(path).exists():
             raise NotAScanError(path, "a header without an .img file")
         image: Any = nibabel.load(path)
-        header, pixels = image.header, image.dataobj
+        if not isinstance(image, nibabel.AnalyzeImage):  # the base of every NIfTI class
+            raise NotAScanError(path, "not a volume")
+        header: Any = image.header
+        pixels: Any = image.dataobj
         shape = pixels.shape[:3] + tuple(size for size in pixels.shape[3:] if size != 1)
         is_nifti = isinstance(header, nibabel.Nifti1Header)
         unit = _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0) if is_nifti else 1.0

@@ -1,5 +1,6 @@
 """PNG, and JPEG, whose results are written as PNG."""
 
+import logging
 import struct
 import zlib
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ from fdsc.io.channels import COLOUR, JPEG_TINT, grey, with_grey
 from fdsc.io.errors import MAX_DEFLATE_RATIO, NotAScanError, check_length, check_size, reading
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Derivation, Grid, Scan
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # remarks on colour profiles
 
 _MM_PER_INCH = 25.4
 _AFTER_PNG_HEADER = 33  # bytes of the signature and the IHDR chunk

@@ -18,8 +18,10 @@ from fdsc.io.plane import Array, Plane, check_dtype
 from fdsc.io.scan import Derivation, Grid, Scan, Spacing, valid_spacing
 from fdsc.io.volume import FILE_ACCESS
 
+tifffile.logger().addHandler(logging.NullHandler())  # remarks on sloppy tags
+
 _CLASSIC_LIMIT = 2**32 - 2**26  # bytes of pixels beyond which a file must be BigTIFF
-_IMAGEJ_UNITS = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "micron": 1e-3, "\\u00B5m": 1e-3}
+_IMAGEJ_UNITS = {"mm": 1.0, "cm": 10.0, "um": 1e-3, "micron": 1e-3, "µm": 1e-3, "\\u00B5m": 1e-3}
 _IMAGEJ_LAYOUT = ("ImageJ", "images", "channels", "slices", "frames", "hyperstack")
 _LOSSLESS = (COMPRESSION.LZW, COMPRESSION.ADOBE_DEFLATE, COMPRESSION.PACKBITS, COMPRESSION.ZSTD)
 
@@ -162,6 +164,9 @@ def _options(path: Path, tiff: Any, axes: str) -> dict[str, Any]:
         options.update(resolution=resolution, resolutionunit=page.resolutionunit)
     if tiff.is_imagej:
         kept = {k: v for k, v in tiff.imagej_metadata.items() if k not in _IMAGEJ_LAYOUT}
+        for key, value in kept.items():
+            if key.islower() and isinstance(value, str):  # ImageJ's own escape, as for "µm"
+                kept[key] = "".join(c if c.isascii() else f"\\u{ord(c):04X}" for c in value)
         options.update(imagej=True, metadata={**kept, "axes": axes.replace("I", "Z")})
     elif not tiff.is_shaped and page.description:
         options.update(description=page.description.encode(), metadata=None)
