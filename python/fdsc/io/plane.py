@@ -40,15 +40,17 @@ class Plane:
 
     def encode(self, values: Array) -> Array:
         """Return `values` as stored pixels: rounded, clamped, and with the source's padding."""
-        source = self.rescaled()
-        exact = (values.astype(source.dtype, copy=False) - self.intercept) / self.slope
-        kept = (values == source) | ~np.isfinite(values)
+        exact = self.rescaled()
+        kept = (values == exact) | ~np.isfinite(values)
+        np.subtract(values, self.intercept, out=exact, dtype=exact.dtype)
+        exact /= self.slope
         if self.padding:
             kept |= _within(self.stored, self.padding)
         if self.stored.dtype.kind == "f":
             return np.where(kept, self.stored, exact).astype(self.stored.dtype)
+        result = np.empty(exact.shape, self.stored.dtype)
         with np.errstate(invalid="ignore"):  # NaN is cast, then replaced
-            result = np.rint(exact).clip(*self._limits()).astype(self.stored.dtype)
+            np.rint(exact.clip(*self._limits(), out=exact), out=result, casting="unsafe")
         np.copyto(result, self.stored, where=kept)
         for padding in filter(None, (self.padding, self._undeclared_padding(kept))):
             self._step_out_of(padding, result, exact)

@@ -1,5 +1,6 @@
 """Denoise one scan into a hidden folder. Only the caller gives the result its name."""
 
+import math
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ from fdsc.io.output import writing
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.writing import save
-from fdsc.workflows.overlap import ReadAhead, write_behind
+from fdsc.workflows.overlap import MAX_PIXELS, ReadAhead, write_behind
 from fdsc.workflows.recipe import Recipe
 
 
@@ -70,12 +71,13 @@ def _denoise(
     job: Job, recipe: Recipe, path: Path, progress: Callable[[float], None] | None
 ) -> tuple[Array, Array] | None:
     scan, preview = job.scan, None
+    overlap = recipe.overlap and all(math.prod(g.shape[1:]) <= MAX_PIXELS for g in scan.grids)
     shown = len(scan.stacks[0]) // 2 if job.preview else None
 
     def denoised() -> Iterator[Array]:
         nonlocal preview
         for stack in scan.stacks:
-            source: Any = ReadAhead(stack, threads) if recipe.overlap else stack
+            source: Any = ReadAhead(stack, threads) if overlap else stack
             results = recipe.denoiser.stream(source, spacing=stack.spacing)
             for index, values in enumerate(results, stack.start):
                 if index == shown:
@@ -88,7 +90,7 @@ def _denoise(
         save(path, slices, scan, recipe.derivation)
 
     with ThreadPoolExecutor(2) as threads:
-        if recipe.overlap:
+        if overlap:
             write_behind(denoised(), write, threads)
         else:
             write(denoised())

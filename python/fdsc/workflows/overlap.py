@@ -9,6 +9,7 @@ from typing import Any
 from fdsc.io.plane import Array
 from fdsc.io.scan import Stack
 
+MAX_PIXELS = 2**22  # of a slice; larger ones are not worth the memory of extra copies
 DEPTH = 2  # slices in flight on either side; trades memory for tolerance of a slow disk
 
 
