@@ -6,6 +6,7 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -47,7 +48,8 @@ class Cluster(Local):
             import distributed
         except ImportError:
             raise ValueError("--scheduler needs Dask: pip install 'fdsc[dask]'") from None
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # errors reach the summary
+        for name in ("distributed", "distributed.client"):  # we report their errors in one line
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._dask = address, distributed
         if not address.strip():  # Dask would start a cluster of its own
             raise ValueError("the scheduler's address is empty")
@@ -60,54 +62,52 @@ class Cluster(Local):
         if not self._client.nthreads():
             notify(f"{address}: waiting for a worker")
 
-    def _window(self) -> int:
-        if self._client.status != "running":
-            raise self._lost()
-        return TASKS_PER_THREAD * max(1, int(sum(self._client.nthreads().values())))
-
-    def _lost(self) -> ConnectionError:
-        return ConnectionError(f"{self._address}: lost the scheduler; run again to resume")
-
-    def _result(self, future: Any) -> Any:
+    @contextmanager
+    def _connection(self) -> Iterator[None]:
         try:
-            return future.result()
-        except (CancelledError, OSError):
-            raise self._lost() from None
+            yield
         except ImportError as error:
             raise ValueError(f"{self._address}: a worker cannot import {error.name}") from None
+        except (CancelledError, OSError, self._dask.client.ClosedClientError):
+            cause = "lost the scheduler; run again to resume"
+            raise ConnectionError(f"{self._address}: {cause}") from None
+
+    def _room(self, pending: int) -> int:
+        """Return how many more tasks to send. Workers may have come or gone."""
+        with self._connection():
+            threads = int(sum(self._client.nthreads().values()))
+        return max(0, TASKS_PER_THREAD * max(1, threads) - pending)
+
+    def _submit(self, task: Callable[..., Any], *futures: Any, priority: int = 0) -> Any:
+        with self._connection():
+            return self._client.submit(task, *futures, pure=False, priority=priority)
+
+    def _result(self, future: Any, if_workers_die: Callable[[], Any]) -> Any:
+        with suppress(self._dask.KilledWorker), self._connection():
+            return future.result()
+        return if_workers_die()
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        remaining, pending = iter(items), deque[tuple[Any, Any]]()
+        tasks, pending = (partial(function, item) for item in items), deque[tuple[Any, Any]]()
         while True:
-            for item in itertools.islice(remaining, max(0, self._window() - len(pending))):
-                future = self._client.submit(partial(function, item), pure=False, priority=1)
-                pending.append((item, future))
+            for task in itertools.islice(tasks, self._room(len(pending))):
+                pending.append((self._submit(task, priority=1), task))
             if not pending:
                 return
-            item, future = pending.popleft()
-            try:
-                yield self._result(future)
-            except self._dask.KilledWorker:
-                yield function(item)
+            yield self._result(*pending.popleft())
 
     def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
         # A task's result, unlike scattered data, is made again if its worker dies.
-        shared = self._client.submit(partial(pickle.loads, pickle.dumps(recipe)), pure=False)
+        shared = self._submit(partial(pickle.loads, pickle.dumps(recipe)))
         remaining, pending = iter(jobs), dict[Any, Job]()
         while True:
-            for job in itertools.islice(remaining, max(0, self._window() - len(pending))):
-                pending[self._client.submit(partial(run_job, job), shared, pure=False)] = job
+            for job in itertools.islice(remaining, self._room(len(pending))):
+                pending[self._submit(partial(run_job, job), shared)] = job
             if not pending:
                 return
             future = next(self._dask.as_completed(list(pending), loop=self._client.loop))
-            job = pending.pop(future)
-            try:
-                yield job, self._result(future)
-            except self._dask.KilledWorker:
-                yield (
-                    job,
-                    FileError(job.scan.path, "every worker that took it died; out of memory?"),
-                )
+            job, cause = pending.pop(future), "every worker that took it died; out of memory?"
+            yield job, self._result(future, partial(FileError, job.scan.path, cause))
 
     def close(self) -> None:
         self._client.close()
