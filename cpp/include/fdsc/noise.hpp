@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "fdsc/execution.hpp"
+#include "fdsc/view.hpp"
+
+namespace fdsc {
+
+/// The texture of a series' noise. Its level is not part of the model: each slice gives its own.
+struct NoiseModel {
+  static constexpr std::size_t spectrum_size = 32;
+
+  /// Noise power, row after row in FFT order (zero frequency first), with a mean of 1.
+  std::array<float, spectrum_size * spectrum_size> spectrum{};
+  /// The typical standard deviation in the object, in the image's units. For information only.
+  double sigma = 0;
+};
+
+/// The slices from which estimate_noise() measures a series. A program that streams can pass just
+/// these, and gets the same model.
+FDSC_EXPORT std::vector<Index> noise_sample(Index slices);
+
+/// `water` is how far water lies above air in the image's units; without it, it is found.
+FDSC_EXPORT NoiseModel estimate_noise(const Image& image, std::optional<double> water = {},
+                                      const Execution& execution = {});
+
+/// Writes the local standard deviation of the noise at every pixel, and 0 at padding.
+FDSC_EXPORT void noise_map(const Image& image, const NoiseModel& model, View sigma,
+                           std::optional<double> water = {}, const Execution& execution = {});
+
+}  // namespace fdsc

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "coding/coder.hpp"
+#include "coding/group_filters.hpp"
+
+namespace fdsc::detail {
+
+struct GroupedSettings {
+  Index step;
+  ScoringSize scoring;
+  /// A patch is flat, and spared the search, while its leading coordinates hold at most this many
+  /// standard deviations more energy than noise would.
+  float flat_margin;
+};
+
+/// The noise where streaks have one direction and strength.
+struct NoiseTexture {
+  Streaks streaks;
+  Spectrum spectrum;
+};
+
+/// Our coder: each patch picks its likeliest group and amplitude, and its coefficients in that
+/// group shrink by signal / (signal + noise).
+class GroupedCoder final : public Coder {
+ public:
+  GroupedCoder(const Mixture& mixture, const std::vector<NoiseTexture>& textures,
+               const GroupedSettings& settings, Team& team);
+
+  PatchLayout layout() const override;
+  void code(const NoiseLevel& noise, Workspace& workspace, Team& team, int worker) const override;
+
+ private:
+  Index nearest_texture(Streaks streaks) const;
+
+  Index side_;
+  GroupedSettings settings_;
+  std::vector<Streaks> streaks_;
+  std::vector<GroupFilters> filters_;
+};
+
+}  // namespace fdsc::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+#include "support/matrix.hpp"
+
+namespace fdsc::detail {
+
+/// Atoms, prepared for orthogonal matching pursuit.
+template <class Real>
+class Pursuit {
+ public:
+  /// One thread's scratch.
+  struct Workspace {
+    Buffer<Real> rotated;
+    Buffer<Real> reals;
+    Buffer<std::int32_t> ints;
+    Buffer<float> bounds;
+  };
+
+  /// Receives one signal's code, over the unit atoms. Returns false to stop.
+  using Emit = std::function<bool(Index signal, const std::int32_t* atoms, const Real* coefficients,
+                                  Index count)>;
+
+  explicit Pursuit(const ConstView& atoms);
+
+  /// What an atom was divided by.
+  double length(Index atom) const { return lengths_[atom]; }
+
+  /// Signals are rows as long as the atoms, padded with zeros. A max_nonzero of 0 sets no limit.
+  void code(const Real* signals, const double* tolerances, Index count, Index max_nonzero,
+            Workspace& workspace, Emit emit) const;
+
+ private:
+  void rotate();
+  void quantise();
+
+  BasicMatrix<Real> atoms_;
+  BasicMatrix<Real> rotation_;  // to principal coordinates; empty where they would save nothing
+  std::vector<double> lengths_;
+  Index screened_;
+  Buffer<std::int8_t> quantised_;
+  Buffer<std::int32_t> biases_;
+  Buffer<float> steps_;
+  Buffer<float> tails_;
+  float quantisation_error_ = 0;
+};
+
+}  // namespace fdsc::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "image/padding.hpp"
+#include "image/slice.hpp"
+
+namespace fdsc::detail {
+
+/// The low, mid and high band of one region (equations 6 to 8). Positions are the slice's.
+class Bands {
+ public:
+  void split(const Slice& slice, const Region& region);
+
+  const Region& region() const { return region_; }
+  const kernels::BandPlanes& planes() const { return planes_; }
+  Index stride() const { return planes_.stride; }
+  Index offset(Index y, Index x) const { return (y - region_.top) * stride() + x - region_.left; }
+
+  const float* image(Index y, Index x) const { return planes_.image + offset(y, x) + halo(); }
+  const float* low(Index y, Index x) const { return planes_.low + offset(y, x); }
+  const float* mid(Index y, Index x) const { return planes_.mid + offset(y, x); }
+  const float* high(Index y, Index x) const { return planes_.high + offset(y, x); }
+  /// mid + high
+  const float* detail(Index y, Index x) const { return planes_.detail + offset(y, x); }
+
+  Index count_padding(const Region& part) const;
+
+  /// Sets those of `count` values, for the pixels from (y, x) on, that lie on padding.
+  void mark_padding(Index y, Index x, Index count, float mark, float* values) const;
+
+ private:
+  Index halo() const { return kernels::band_halo * (stride() + 1); }
+  const std::uint8_t* padding(Index y, Index x) const {
+    return fill_.was_padding() + offset(y, x) + halo();
+  }
+
+  Region region_;
+  kernels::BandPlanes planes_{};
+  bool whole_ = true;
+  Buffer<float> storage_;
+  PaddingFill fill_;
+};
+
+}  // namespace fdsc::detail

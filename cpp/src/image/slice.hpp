@@ -1,0 +1,51 @@
+#pragma once
+
+#include <limits>
+#include <vector>
+
+#include "image/tiles.hpp"
+
+namespace fdsc::detail {
+
+/// One slice as the steps read it: floats, mirrored at the borders, with NaN at padding.
+class Slice {
+ public:
+  Slice() = default;
+
+  /// The samples in their own units; only non-finite ones are padding.
+  explicit Slice(const ConstView& pixels) : pixels_(pixels) {}
+
+  /// Slice `index` with its padding found, centred and scaled to about 1. Float arithmetic then
+  /// serves any units.
+  Slice(const Image& image, Index index);
+
+  Shape shape() const { return pixels_.shape; }
+  const kernels::Units& units() const { return units_; }
+
+  /// The same pixels and padding in other units.
+  Slice in_units(const kernels::Units& units) const;
+
+  /// Returns whether the region is free of padding.
+  bool read(const Region& region, float* out, Index stride) const;
+
+  /// Writes part of a row, plus a change in working units, to `output`.
+  void write_changed(Index y, Index x, Index count, const float* change, const View& output) const;
+
+ private:
+  struct Span {
+    Index begin;
+    Index end;
+  };
+
+  void find_undeclared_padding();
+  void choose_units();
+  bool is_data(Index y, Index x) const;
+  bool read_inside(Index y, Index x, Index count, float* out) const;
+
+  ConstView pixels_;
+  ConstView mask_;
+  std::vector<Span> data_spans_;  // for each row; empty without undeclared padding
+  kernels::Units units_{0, 1, std::numeric_limits<float>::max()};
+};
+
+}  // namespace fdsc::detail

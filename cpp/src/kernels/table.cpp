@@ -1,0 +1,17 @@
+// Compiled once for each instruction set, into the namespace that FDSC_LEVEL names.
+#include "kernels/filters.hpp"
+#include "kernels/neighbours.hpp"
+#include "kernels/patches.hpp"
+#include "kernels/product.hpp"
+#include "kernels/pursuit.hpp"
+#include "kernels/samples.hpp"
+
+namespace fdsc::kernels::FDSC_LEVEL {
+
+extern const Table table;
+const Table table{FDSC_LEVEL_NAME, load_row,        store_row,        split_bands,
+                  block_moments,   multiply<float>, multiply<double>, gather_patch,
+                  add_patch,       energy,          score_groups,     shrink,
+                  near_boxes,      any_near,        pursue<float>,    pursue<double>};
+
+}  // namespace fdsc::kernels::FDSC_LEVEL

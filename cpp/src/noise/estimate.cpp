@@ -1,0 +1,221 @@
+// The noise spectrum, as the mean periodogram of the flattest windows of a few slices.
+#include "noise/estimate.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "support/checks.hpp"
+#include "support/statistics.hpp"
+#include "support/tune.hpp"
+#include "support/views.hpp"
+
+namespace fdsc {
+namespace detail {
+namespace {
+
+using kernels::block_size;
+
+constexpr Index size = Spectrum::size;
+constexpr Index window_side = 3 * block_size;
+constexpr Index sampled_slices = 8;
+/// More windows steady the spectrum; these leave about 4% of error in a bin.
+constexpr Index most_windows = 640;
+
+class Periodogram {
+ public:
+  Periodogram() : tapered_(window_side, 2 * size) {
+    for (Index i = 0; i < window_side; ++i) {
+      const double taper = std::pow(std::sin(pi * (i + 0.5) / window_side), TUNE("TAPER", 1.3));
+      for (Index k = 0; k < size; ++k) {
+        tapered_[i][k] = static_cast<float>(taper * std::cos(2 * pi * i * k / size));
+        tapered_[i][size + k] = static_cast<float>(taper * std::sin(2 * pi * i * k / size));
+      }
+    }
+    transposed_ = tapered_.transposed();
+  }
+
+  /// Adds the power of one window of a plane.
+  void add(const float* corner, Index stride, float weight, Spectrum& total) const {
+    Matrix across(window_side, 2 * size);
+    multiply_rows(window_side, rows_at(corner, stride), times(tapered_), across[0], 2 * size);
+    const Matrix both = transposed_ * across;
+    for (Index v = 0; v < size; ++v) {
+      for (Index u = 0; u < size; ++u) {
+        const float real = both[v][u] - both[size + v][size + u];
+        const float imaginary = both[v][size + u] + both[size + v][u];
+        total.power[v * size + u] += weight * (real * real + imaginary * imaginary);
+      }
+    }
+  }
+
+  /// What add() gives, on average, for the detail band of white noise.
+  Spectrum of_white_noise() const {
+    Matrix leakage(size, size);
+    Matrix band(size, size);
+    for (Index k = 0; k < size; ++k) {
+      const float real = std::accumulate(transposed_[k], transposed_[k] + window_side, 0.0F);
+      const float imaginary =
+          std::accumulate(transposed_[size + k], transposed_[size + k] + window_side, 0.0F);
+      for (Index i = 0; i < size; ++i) {
+        leakage[i][(i + k) % size] = real * real + imaginary * imaginary;
+      }
+    }
+    std::copy_n(Spectrum::detail_band().power.data(), Spectrum::bins, band[0]);
+    Spectrum result;
+    std::copy_n((leakage * band * leakage)[0], Spectrum::bins, result.power.data());
+    return result;
+  }
+
+ private:
+  Matrix tapered_;  // cosines, then sines
+  Matrix transposed_;
+};
+
+struct Window {
+  Index slice;
+  Index block;  // the middle one of nine
+  float trust;
+};
+
+std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
+  std::vector<Window> windows;
+  for (Index slice = 0; slice < count_of(slices); ++slice) {
+    const Survey& survey = slices[slice].survey;
+    for (Index block = 0; block < survey.rows() * survey.columns(); ++block) {
+      if (survey.trust(block) == 0) continue;
+      const Index row = block / survey.columns();
+      const Index column = block % survey.columns();
+      float trust = 1;
+      for (Index i = 0; i < 9; ++i) {
+        const Index y = mirrored(row + i / 3 - 1, survey.rows());
+        const Index x = mirrored(column + i % 3 - 1, survey.columns());
+        trust = std::min(trust, survey.trust(y * survey.columns() + x) + survey.trust(block) / 100);
+      }
+      windows.push_back({slice, block, trust});
+    }
+  }
+  if (windows.empty()) return windows;
+  std::vector<float> trusts;
+  trusts.reserve(windows.size());
+  for (const Window& window : windows) trusts.push_back(window.trust);
+  // All that are trusted enough count alike: the very flattest understate the mid band.
+  const float enough = std::min(TUNE("ENOUGH", 0.2), quantile(trusts, TUNE("WQ", 0.95)));
+  windows.erase(std::remove_if(windows.begin(), windows.end(),
+                               [&](const Window& window) { return window.trust < enough; }),
+                windows.end());
+  std::vector<Window> chosen;
+  for (const Index i : spread_evenly(count_of(windows), most_windows)) chosen.push_back(windows[i]);
+  return chosen;
+}
+
+/// The detail band holds almost nothing of the lowest frequencies, and most of that is anatomy. So
+/// they get no more than the ring around them; CT noise has less there, and white noise as much.
+Spectrum with_low_frequencies_capped(const Spectrum& spectrum) {
+  const float ring = TUNE("RING", 0.1);
+  constexpr int directions = 16;
+  float cap = 0;
+  for (int i = 0; i < directions; ++i) {
+    const auto angle = static_cast<float>(pi * i / directions);
+    cap += spectrum.at(ring * std::sin(angle), ring * std::cos(angle)) / directions;
+  }
+  return Spectrum::of([&](float down, float across) {
+    const float power = spectrum.at(down, across);
+    return down * down + across * across < ring * ring ? std::min(power, cap) : power;
+  });
+}
+
+Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) {
+  const std::vector<Window> windows = flattest_windows(slices);
+  if (windows.empty()) return Spectrum::white();
+  static const Periodogram periodogram;
+  static const Spectrum white = periodogram.of_white_noise();
+
+  constexpr Index windows_a_task = 32;
+  std::vector<Spectrum> sums(divide_up(count_of(windows), windows_a_task));
+  team.run(count_of(sums), [&](Index task, int /*worker*/) {
+    Bands bands;
+    for (Index i = task; i < count_of(windows); i += count_of(sums)) {
+      const auto& [slice, survey] = slices[windows[i].slice];
+      const Index block = windows[i].block;
+      const Index top = (block / survey.columns() - 1) * block_size;
+      const Index left = (block % survey.columns() - 1) * block_size;
+      bands.split(slice, {top, left, window_side, window_side});
+      periodogram.add(bands.detail(top, left), bands.stride(), 1 / survey.levels()[block],
+                      sums[task]);
+    }
+  });
+  Spectrum measured;
+  for (Index i = 0; i < Spectrum::bins; ++i) {
+    for (const Spectrum& sum : sums) measured.power[i] += sum.power[i] / white.power[i];
+  }
+  // A few windows cannot be trusted for a direction.
+  constexpr float windows_for_direction = 30;
+  const float directed = count_of(windows) / (count_of(windows) + windows_for_direction);
+  const Spectrum round = measured.isotropic();
+  for (Index i = 0; i < Spectrum::bins; ++i) {
+    measured.power[i] = round.power[i] + directed * (measured.power[i] - round.power[i]);
+  }
+  return with_low_frequencies_capped(measured).normalised();
+}
+
+float high_share(const Spectrum& spectrum) { return (spectrum * Spectrum::high_band()).variance(); }
+
+}  // namespace
+
+NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team,
+                          double share) {
+  const std::vector<SurveyedSlice> slices =
+      survey_slices(image, noise_sample(image.pixels.shape.slices), water, team, share);
+  const Spectrum spectrum = measure_spectrum(slices, team);
+  std::vector<double> sigmas;
+  for (const auto& [slice, survey] : slices) {
+    for (Index block = 0; block < count_of(survey.levels()); ++block) {
+      if (!survey.is_noisy() || !survey.is_data(block) || !survey.in_object(block)) continue;
+      sigmas.push_back(std::sqrt(survey.levels()[block]) / slice.units().scale);
+    }
+  }
+  const double high_sigma = sigmas.empty() ? 0 : quantile(std::move(sigmas), 0.5);
+  return {spectrum.power, high_sigma / std::sqrt(high_share(spectrum))};
+}
+
+}  // namespace detail
+
+std::vector<Index> noise_sample(Index slices) {
+  return detail::spread_evenly(slices, detail::sampled_slices);
+}
+
+NoiseModel estimate_noise(const Image& image, std::optional<double> water,
+                          const Execution& execution) {
+  detail::require_image(image);
+  detail::require_water(water);
+  detail::Team team(execution);
+  const NoiseModel model = detail::estimate_model(image, water, team, 1);
+  team.finish();
+  return model;
+}
+
+void noise_map(const Image& image, const NoiseModel& model, View sigma, std::optional<double> water,
+               const Execution& execution) {
+  using namespace detail;
+  require_image(image);
+  require_water(water);
+  const Shape shape = image.pixels.shape;
+  require_shape("sigma", sigma, shape);
+  const float share = high_share(spectrum_of(model));
+  Team team(execution);
+  for (Index z = 0; z < shape.slices; ++z) {
+    const SurveyedSlice source = survey_slices(image, {z}, water, team, 1.0 / shape.slices)[0];
+    team.run(shape.rows, [&](Index y, int /*worker*/) {
+      std::vector<float> row(shape.columns);
+      source.slice.read({y, 0, 1, shape.columns}, row.data(), 0);
+      for (Index x = 0; x < shape.columns; ++x) {
+        row[x] = std::isnan(row[x]) ? 0 : std::sqrt(source.survey.level_at(y, x) / share);
+      }
+      kernels::active().store_row({}, row.data(), 1 / source.slice.units().scale, shape.columns,
+                                  row_of(slices_of(sigma, z), y, 0));
+    });
+  }
+  team.finish();
+}
+
+}  // namespace fdsc

@@ -1,0 +1,172 @@
+#include "fdsc/denoiser.hpp"
+
+#include <mutex>
+#include <numeric>
+
+#include "coding/fdsc2_coder.hpp"
+#include "noise/estimate.hpp"
+#include "pipeline/presets.hpp"
+#include "pipeline/slab.hpp"
+#include "support/checks.hpp"
+#include "support/views.hpp"
+
+namespace fdsc {
+
+using namespace detail;
+
+namespace {
+
+void require_options(const Options& options) {
+  require(options.method == Method::grouped || options.method == Method::fdsc2,
+          "method must be grouped or fdsc2");
+  require(options.preset >= Preset::fast && options.preset <= Preset::best,
+          "preset must be fast, balanced or best");
+  require_between("strength", options.strength, 0, 100);
+  require_between("gamma", options.gamma, 1e-6, 1e6);
+  require_at_least_zero("eta", options.eta);
+  require_water(options.water);
+  if (const auto* sigma = std::get_if<double>(&options.noise)) require_at_least_zero("noise", *sigma);
+  if (const auto* model = std::get_if<NoiseModel>(&options.noise)) spectrum_of(*model);
+}
+
+/// Keeps what calls share. Nothing waits for it: a call that finds it taken makes its own, so
+/// neither a cancelled call nor a fork can leave others blocked.
+template <class T>
+class Shelf {
+ public:
+  template <class Use>
+  void if_free(Use use) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock) use(value_);
+  }
+
+ private:
+  std::mutex mutex_;
+  T value_;
+};
+
+}  // namespace
+
+class Denoiser::Plan {
+ public:
+  Plan(std::shared_ptr<const DictionaryData> dictionary, const Options& options)
+      : dictionary_(std::move(dictionary)), options_(options) {
+    require_options(options);
+    if (options.method == Method::fdsc2) fdsc2_ = std::make_shared<Fdsc2Coder>(*dictionary_);
+  }
+
+  int reach(double slice_spacing, double pixel_spacing) const {
+    const bool uses_slabs = options_.method == Method::grouped && options_.preset == Preset::best;
+    return uses_slabs ? slab_reach(slice_spacing, pixel_spacing) : 0;
+  }
+
+  void run(const Image& image, Index first, const View& output, Team& team) const {
+    const Pipeline pipeline = prepare(image, team);
+    // Fresh memory costs a small slice more than its denoising does.
+    std::vector<Workspace> workspaces;
+    idle_workspaces_.if_free([&](auto& idle) { workspaces.swap(idle); });
+    workspaces.resize(std::max<Index>(team.size(), count_of(workspaces)));
+
+    // Enough slices at once to keep every thread busy, and few enough to stay in the cache.
+    const Shape shape = output.shape;
+    const Index batch = divide_up(Index{team.size()} << 19, shape.rows * shape.columns);
+    for (Index done = 0; done < shape.slices; done += batch) {
+      const Index count = std::min(batch, shape.slices - done);
+      run_batch(pipeline, image, first + done, slices_of(output, done, count), workspaces, team,
+                1.0 * count / shape.slices);
+    }
+    idle_workspaces_.if_free([&](auto& idle) { idle.swap(workspaces); });
+  }
+
+ private:
+  Pipeline pipeline_for(const Spectrum& spectrum, Team& team) const {
+    return fdsc2_ ? fdsc2_pipeline(fdsc2_, options_, spectrum)
+                  : grouped_pipeline(*dictionary_, options_, spectrum, team);
+  }
+
+  Pipeline prepare(const Image& image, Team& team) const {
+    if (std::holds_alternative<std::monostate>(options_.noise)) {
+      return pipeline_for(spectrum_of(estimate_model(image, options_.water, team, 0)), team);
+    }
+    if (const auto ready = std::atomic_load(&prepared_)) return *ready;
+    const auto* model = std::get_if<NoiseModel>(&options_.noise);
+    const auto made = std::make_shared<const Pipeline>(
+        pipeline_for(model != nullptr ? spectrum_of(*model) : Spectrum::white(), team));
+    std::atomic_store(&prepared_, made);
+    return *made;
+  }
+
+  void run_batch(const Pipeline& pipeline, const Image& image, Index first, const View& output,
+                 std::vector<Workspace>& workspaces, Team& team, double share) const {
+    const Index count = output.shape.slices;
+    const auto* sigma = std::get_if<double>(&options_.noise);
+    const bool in_slabs = reach(image.slice_spacing, image.pixel_spacing) > 0;
+    std::vector<SurveyedSlice> slices(count);
+    if (sigma == nullptr || in_slabs) {
+      std::vector<Index> indices(count);
+      std::iota(indices.begin(), indices.end(), first);
+      slices = survey_slices(image, indices, options_.water, team);
+    } else {
+      team.run(count, [&](Index i, int /*worker*/) { slices[i].slice = Slice(image, first + i); });
+    }
+
+    std::vector<Job> jobs;
+    for (Index i = 0; i < count; ++i) {
+      const Slice& slice = slices[i].slice;
+      NoiseLevel noise{&slices[i].survey, pipeline.survey_factor};
+      if (sigma != nullptr) {
+        // Past this many spreads of the slice, more noise changes nothing and would overflow.
+        const double scaled = std::min(*sigma * slice.units().scale, 1e12);
+        noise = {nullptr, static_cast<float>(scaled * scaled * pipeline.variance_factor)};
+      }
+      const Job job{&slice, noise,
+                    [&slice, target = slices_of(output, i)](Index y, Index x, Index size,
+                                                            const float* change) {
+                      slice.write_changed(y, x, size, change, target);
+                    }};
+      if (!in_slabs || !denoise_in_slab(pipeline, image, first + i, job, slices[i].survey,
+                                        workspaces, team, share / count)) {
+        jobs.push_back(job);
+      }
+    }
+    pipeline.run(jobs, workspaces, team, share * count_of(jobs) / count);
+  }
+
+  std::shared_ptr<const DictionaryData> dictionary_;
+  Options options_;
+  std::shared_ptr<const Coder> fdsc2_;
+  mutable std::shared_ptr<const Pipeline> prepared_;  // by the first call, for a given noise
+  mutable Shelf<std::vector<Workspace>> idle_workspaces_;
+};
+
+Denoiser::Denoiser(const Options& options) : Denoiser(Dictionary::builtin(), options) {}
+
+Denoiser::Denoiser(const Dictionary& dictionary, const Options& options)
+    : plan_(std::make_shared<const Plan>(dictionary.data_, options)) {}
+
+int Denoiser::reach(double slice_spacing, double pixel_spacing) const {
+  return plan_->reach(slice_spacing, pixel_spacing);
+}
+
+void Denoiser::operator()(const Image& input, View output, const Execution& execution) const {
+  require_image(input);
+  require_shape("output", output, input.pixels.shape);
+  part(input, 0, output, execution);
+}
+
+void Denoiser::part(const Image& input, Index first, View output, const Execution& execution) const {
+  require_image(input);
+  const Shape shape = input.pixels.shape;
+  require_slices("output", output);
+  require_shape("output", output, {output.shape.slices, shape.rows, shape.columns});
+  require(first >= 0 && first <= shape.slices - output.shape.slices,
+          "first and the output's slices must lie within the input");
+  Team team(execution);
+  const StableInput stable(input.pixels, output);
+  Image image = input;
+  image.pixels = stable.view();
+  plan_->run(image, first, output, team);
+  team.finish();
+}
+
+}  // namespace fdsc

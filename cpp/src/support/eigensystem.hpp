@@ -1,0 +1,34 @@
+// The factorisations. Only their source file sees Eigen.
+#pragma once
+
+#include <vector>
+
+#include "support/matrix.hpp"
+
+namespace fdsc::detail {
+
+/// Largest first, with a vector in each row.
+template <class Real>
+struct Eigensystem {
+  std::vector<Real> values;
+  BasicMatrix<Real> vectors;
+};
+
+/// Of a symmetric matrix.
+template <class Real>
+Eigensystem<Real> eigensystem(const BasicMatrix<Real>& matrix);
+
+/// The inverse of the Cholesky factor: it turns noise of this covariance into white noise.
+Matrix whitener(const Matrix& covariance);
+
+/// The principal directions of `count` rows of `length` values, about the origin.
+template <class Real, class RowAt>
+Eigensystem<Real> principal_directions(Index count, Index length, RowAt row_at) {
+  constexpr Index enough_rows = 4096;
+  const Index used = std::min(count, enough_rows);
+  BasicMatrix<Real> sample(used, length);
+  for (Index i = 0; i < used; ++i) std::copy_n(row_at(i * count / used), length, sample[i]);
+  return eigensystem(sample.transposed() * sample);
+}
+
+}  // namespace fdsc::detail

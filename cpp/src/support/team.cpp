@@ -1,0 +1,119 @@
+#include "support/team.hpp"
+
+#include <pthread.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <fstream>
+#include <thread>
+
+#include "support/checks.hpp"
+
+namespace fdsc {
+namespace {
+
+constexpr int max_threads = 1024;
+
+#ifdef _OPENMP
+// libgomp's threads do not survive a fork, and it would wait for them for ever.
+bool forked = false;
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+int worker_number() { return omp_get_thread_num(); }
+
+/// The cores that the container's quota pays for (cgroup 2, then 1).
+int quota_cores() {
+  double quota = 0;
+  double period = 0;
+  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  if (quota <= 0 || period <= 0) return max_threads;
+  return static_cast<int>(std::min<double>(std::ceil(quota / period), max_threads));
+}
+
+int usable_threads(int asked) {
+  static const int quota = quota_cores();
+  if (forked || omp_get_active_level() >= omp_get_max_active_levels()) return 1;
+  return asked > 0 ? asked : std::min(omp_get_max_threads(), quota);
+}
+#else
+int worker_number() { return 0; }
+int usable_threads(int /*asked*/) { return 1; }
+#endif
+
+}  // namespace
+
+int default_threads() { return usable_threads(0); }
+
+const char* version() { return FDSC_VERSION; }
+
+namespace detail {
+
+Team::Team(const Execution& execution)
+    : progress_(execution.progress), size_(usable_threads(execution.threads)) {
+  require_between("threads", execution.threads, 0, max_threads);
+}
+
+void Team::run(Index tasks, const Task& task, double share) {
+  if (tasks == 0) return;
+  share_per_task_ = share / tasks;
+  report();
+  std::atomic<Index> next{0};
+  std::exception_ptr failure;
+  const auto work = [&](int worker) {
+    try {
+      for (Index i = next++; i < tasks && keep_going(worker); i = next++) {
+        task(i, worker);
+        ++finished_;
+      }
+      // The calling thread keeps listening while the others finish.
+      while (progress_ && worker == 0 && finished_ < tasks && keep_going(worker)) {
+        std::this_thread::yield();
+      }
+    } catch (...) {
+      if (!stopped_.exchange(true)) failure = std::current_exception();
+    }
+  };
+  if (size_ == 1 || tasks == 1) {
+    work(0);
+  } else {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(size_)
+#endif
+    work(worker_number());
+  }
+  if (failure) std::rethrow_exception(failure);
+  done_ += share;
+  finished_ = 0;
+}
+
+bool Team::keep_going(int worker) {
+  if (worker == 0 && !stopped_) report();
+  return !stopped_;
+}
+
+void Team::finish() {
+  if (progress_ && reported_ < 1 && !progress_(1)) throw Cancelled();
+}
+
+void Team::report() {
+  constexpr std::chrono::milliseconds longest_silence{50};
+  constexpr double visible_step = 0.01;
+  if (!progress_) return;
+  const double done = std::clamp(done_ + share_per_task_ * finished_, reported_, 1.0);
+  const auto now = std::chrono::steady_clock::now();
+  if (done < reported_ + visible_step && now < reported_at_ + longest_silence) return;
+  reported_ = done;
+  reported_at_ = now;
+  if (!progress_(done)) throw Cancelled();
+}
+
+}  // namespace detail
+}  // namespace fdsc

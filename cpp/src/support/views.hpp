@@ -1,0 +1,78 @@
+// Reaching into the caller's memory.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "fdsc/view.hpp"
+#include "kernels/kernels.hpp"
+
+namespace fdsc::detail {
+
+/// Calls `visit` with a pointer of the view's own sample type.
+template <class Visit>
+auto with_samples(const ConstView& view, Visit visit) {
+  switch (view.type) {
+    case SampleType::float64:
+      return visit(static_cast<const double*>(view.data));
+    case SampleType::int16:
+      return visit(static_cast<const std::int16_t*>(view.data));
+    case SampleType::uint16:
+      return visit(static_cast<const std::uint16_t*>(view.data));
+    case SampleType::uint8:
+      return visit(static_cast<const std::uint8_t*>(view.data));
+    default:
+      return visit(static_cast<const float*>(view.data));
+  }
+}
+
+/// The address of the sample that lies `offset` samples from the view's first.
+inline void* address(const ConstView& view, Index offset) {
+  return const_cast<void*>(
+      with_samples(view, [=](auto* samples) -> const void* { return samples + offset; }));
+}
+
+template <class Void>
+BasicView<Void> slices_of(BasicView<Void> view, Index first, Index count = 1) {
+  if (view.data != nullptr) view.data = address(view, first * view.strides.slice);
+  view.shape.slices = count;
+  return view;
+}
+
+inline kernels::SampleRow row_of(const ConstView& view, Index y, Index x) {
+  return {address(view, y * view.strides.row + x * view.strides.column), view.type,
+          view.strides.column};
+}
+
+inline double sample_at(const ConstView& view, Index y, Index x) {
+  const Index offset = y * view.strides.row + x * view.strides.column;
+  return with_samples(view, [=](auto* samples) -> double { return samples[offset]; });
+}
+
+template <class Real>
+void copy_row(const ConstView& view, Index y, Real* out) {
+  with_samples(view, [&](auto* samples) {
+    const auto* row = samples + y * view.strides.row;
+    for (Index x = 0; x < view.shape.columns; ++x) out[x] = row[x * view.strides.column];
+  });
+}
+
+/// The index that a symmetric extension of 0..size-1 shows at `index`.
+inline Index mirrored(Index index, Index size) {
+  if (index >= 0 && index < size) return index;
+  const Index phase = (index % (2 * size) + 2 * size) % (2 * size);
+  return phase < size ? phase : 2 * size - 1 - phase;
+}
+
+/// An input that writing `output` leaves alone: the view itself or, if they overlap, a copy.
+class StableInput {
+ public:
+  StableInput(const ConstView& input, const ConstView& output);
+  const ConstView& view() const { return view_; }
+
+ private:
+  std::vector<double> storage_;
+  ConstView view_;
+};
+
+}  // namespace fdsc::detail

@@ -1,0 +1,6 @@
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+pybind11_add_module(_core NO_EXTRAS module.cpp)
+target_link_libraries(_core PRIVATE fdsc::fdsc)
+install(TARGETS _core LIBRARY DESTINATION fdsc COMPONENT python)

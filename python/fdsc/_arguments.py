@@ -1,0 +1,89 @@
+"""From what users pass to what the core takes. The core itself checks the values."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array = NDArray[Any]
+Progress = Callable[[float], object]
+
+_READ_IN_PLACE = tuple(map(np.dtype, ("f4", "f8", "i2", "u2", "u1")))
+
+
+def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
+    """An array that the core can read, copied only if it must be. Masked values become NaN."""
+    array = np.asanyarray(values)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must have a real dtype, not {array.dtype}")
+    if array.ndim not in dimensions:
+        allowed = " or ".join(map(str, dimensions))
+        raise ValueError(f"{name} must have {allowed} dimensions, not shape {array.shape}")
+    exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    if np.ma.is_masked(array):
+        return np.asarray(np.ma.filled(array.astype(exact), np.nan))
+    if array.dtype in _READ_IN_PLACE and array.flags.aligned:
+        return np.asarray(array)
+    return np.array(array, dtype=exact)
+
+
+def result_dtype(dtype: DTypeLike) -> type[np.floating[Any]]:
+    """float64 stays float64; the rest gives float32."""
+    return np.float64 if np.dtype(dtype).type is np.float64 else np.float32
+
+
+def mask_samples(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:
+    """One mask may serve every slice."""
+    if mask is None:
+        return None
+    array = np.asarray(mask)
+    if array.dtype.kind not in "biu":
+        raise TypeError(f"mask must be boolean, not {array.dtype}")
+    if array.shape not in (shape, shape[-2:]):
+        raise ValueError(f"mask must have the image's shape {shape}, not {array.shape}")
+    return np.broadcast_to(array.astype(bool, copy=False).view(np.uint8), shape)
+
+
+def number(name: str, value: object) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
+
+
+def optional_number(name: str, value: object) -> float | None:
+    return None if value is None else number(name, value)
+
+
+def integer(name: str, value: object, lowest: int = 1, highest: int = 2**31 - 1) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    if not lowest <= int(value) <= highest:
+        raise ValueError(f"{name} must be from {lowest} to {highest}, not {value}")
+    return int(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """0 leaves it to the core."""
+    return 0 if threads is None else integer("threads", threads, highest=1024)
+
+
+def callback(progress: Progress | None) -> Progress | None:
+    if progress is not None and not callable(progress):
+        raise TypeError(f"progress must be callable, not {type(progress).__name__}")
+    return progress
+
+
+def stack_spacing(spacing: Sequence[float] | None, dimensions: int) -> tuple[float, float]:
+    """The distance between slices and between pixels; 0 where it is not known."""
+    if spacing is None:
+        return 0.0, 0.0
+    if np.shape(spacing) not in ((2,), (dimensions,)):
+        raise ValueError(f"spacing must have one size for each axis, not {spacing!r}")
+    sizes = [number("spacing", size) for size in spacing]
+    if not all(0 < size < np.inf for size in sizes):
+        raise ValueError(f"spacing must be finite and above 0, not {spacing!r}")
+    return sizes[0] if len(sizes) == 3 else 0.0, max(sizes[-2:])

@@ -1,0 +1,106 @@
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Progress: TypeAlias = Callable[[float], object] | None
+
+class FormatError(ValueError): ...
+
+class Dictionary:
+    format_version: ClassVar[int]
+    @staticmethod
+    def builtin() -> Dictionary: ...
+    @staticmethod
+    def load(path: bytes, /) -> Dictionary: ...
+    @staticmethod
+    def from_bytes(data: bytes, /) -> Dictionary: ...
+    @staticmethod
+    def reference_sample(slices: int, /) -> list[int]: ...
+    @staticmethod
+    def build(
+        images: Sequence[_Array],
+        patch_size: int,
+        similarity: float,
+        max_atoms: int,
+        seed: int,
+        threads: int,
+        progress: _Progress,
+        /,
+    ) -> Dictionary: ...
+    def save(self, path: bytes, /) -> None: ...
+    def to_bytes(self) -> bytes: ...
+    @property
+    def patch_size(self) -> int: ...
+    @property
+    def group_count(self) -> int: ...
+    @property
+    def mid(self) -> NDArray[np.float32]: ...
+    @property
+    def high(self) -> NDArray[np.float32]: ...
+
+class NoiseModel:
+    spectrum_size: ClassVar[int]
+    def __init__(self, spectrum: Sequence[float], sigma: float, /) -> None: ...
+    @property
+    def spectrum(self) -> list[float]: ...
+    @property
+    def sigma(self) -> float: ...
+
+class Method:
+    __members__: ClassVar[dict[str, Method]]
+
+class Preset:
+    __members__: ClassVar[dict[str, Preset]]
+
+class Options:
+    method: Method
+    preset: Preset
+    strength: float
+    noise: float | NoiseModel | None
+    water: float | None
+    gamma: float
+    eta: float
+
+class Denoiser:
+    def __init__(self, dictionary: Dictionary, options: Options, /) -> None: ...
+    def reach(self, slice_spacing: float, pixel_spacing: float, /) -> int: ...
+    def part(
+        self,
+        pixels: _Array,
+        mask: _Array | None,
+        spacing: tuple[float, float],
+        first: int,
+        result: _Array,
+        threads: int,
+        progress: _Progress,
+        /,
+    ) -> None: ...
+
+def version() -> str: ...
+def default_threads() -> int: ...
+def instruction_set() -> str: ...
+def instruction_sets() -> list[str]: ...
+def noise_sample(slices: int, /) -> list[int]: ...
+def estimate_noise(
+    pixels: _Array, mask: _Array | None, water: float | None, threads: int, /
+) -> NoiseModel: ...
+def noise_map(
+    pixels: _Array,
+    mask: _Array | None,
+    model: NoiseModel,
+    sigma: _Array,
+    water: float | None,
+    threads: int,
+    /,
+) -> None: ...
+def decompose(pixels: _Array, low: _Array, mid: _Array, high: _Array, threads: int, /) -> None: ...
+def prune(vectors: _Array, similarity: float, threads: int, /) -> NDArray[np.intp]: ...
+def pursuit(
+    atoms: _Array, signals: _Array, tolerances: _Array, max_nonzero: int, threads: int, /
+) -> tuple[NDArray[np.float64], NDArray[np.int32], NDArray[np.int64]]: ...
+def compose(
+    patches: _Array, pixels: _Array, eta: float, result: _Array, threads: int, /
+) -> None: ...

@@ -1,0 +1,69 @@
+"""Denoising a Dask array: whole slices in each chunk, and one noise spectrum for them all."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import dask.array as da
+import numpy as np
+from dask.array.overlap import ensure_minimum_chunksize, overlap
+from dask.delayed import delayed
+
+from fdsc import _arguments as arguments
+from fdsc import _core
+from fdsc._arguments import Array
+
+if TYPE_CHECKING:
+    from fdsc._denoiser import Denoiser
+
+
+def denoise_lazily(
+    denoiser: "Denoiser", image: Any, mask: Any, spacing: Sequence[float] | None
+) -> Any:
+    """The same pixels as for the array in memory, in the image's own chunks."""
+    # A stand-in of the same dtype and dimensions shows wrong arguments now, not on a worker.
+    arguments.samples("image", np.empty((0,) * image.ndim, image.dtype))
+    arguments.stack_spacing(spacing, image.ndim)
+    if mask is not None and np.shape(mask) not in (image.shape, image.shape[-2:]):
+        raise ValueError(f"mask must have the image's shape {image.shape}, not {np.shape(mask)}")
+
+    reach = denoiser._reach(spacing) if image.ndim == 3 else 0
+    volume = (image if image.ndim == 3 else image[np.newaxis]).rechunk(("auto", -1, -1))
+    depths = volume.chunks[0]
+    if image.ndim == 3 and image.chunksize[0] < max(depths):
+        depths = image.chunks[0]
+    reach = min(reach, len(volume) - 1)
+    chunks = (ensure_minimum_chunksize(reach, depths), *volume.chunks[1:])
+    arrays = [image] if mask is None else [image, da.asarray(mask)]
+    arrays = [da.broadcast_to(array, volume.shape).rechunk(chunks) for array in arrays]
+
+    fitted = delayed(denoiser, traverse=False)
+    if denoiser._options["noise"] is None:
+        sample = _core.noise_sample(len(volume))
+        fitted = fitted._fitted_to(*(array[sample] for array in arrays))
+    blocks = [overlap(array, depth={0: reach}, boundary="none") for array in arrays]
+    dtype = arguments.result_dtype(image.dtype)
+    result = da.map_blocks(
+        _denoise_block,
+        *blocks,
+        denoiser=fitted,
+        spacing=spacing,
+        reach=reach,
+        depths=chunks[0],
+        chunks=chunks,
+        meta=np.empty((0, 0, 0), dtype),
+    )
+    return (result if image.ndim == 3 else result[0]).rechunk(image.chunks)
+
+
+def _denoise_block(
+    block: Array,
+    mask: Array | None = None,
+    *,
+    denoiser: "Denoiser",
+    spacing: Sequence[float] | None,
+    reach: int,
+    depths: tuple[int, ...],
+    block_id: tuple[int, ...],
+) -> Array:
+    first = reach if block_id[0] > 0 else 0
+    return denoiser._part(block, mask, spacing, slice(first, first + depths[block_id[0]]))

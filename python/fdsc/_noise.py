@@ -1,0 +1,87 @@
+"""The noise of a scan, measured from the scan alone."""
+
+import os
+import zipfile
+import zlib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fdsc import _core
+from fdsc._arguments import mask_samples, optional_number, samples, thread_count
+from fdsc._atomic import replacing
+
+_SPECTRUM_SHAPE = (_core.NoiseModel.spectrum_size,) * 2
+
+
+@dataclass(frozen=True, eq=False)
+class NoiseModel:
+    """What `estimate_noise` finds.
+
+    As `noise=` it supplies the spectrum, and each slice still gives its own level. So a model from
+    a water phantom serves every scan with that kernel and pixel size, at any dose.
+
+    Attributes
+    ----------
+    sigma
+        The typical standard deviation in the object, in the image's units.
+    spectrum
+        Noise power on a 32 × 32 grid in FFT order (`numpy.fft.fftfreq(32)`), with a mean of 1.
+    map
+        The standard deviation at each pixel of the image, and 0 at padding.
+    """
+
+    sigma: float
+    spectrum: NDArray[np.float32] = field(repr=False)
+    map: NDArray[np.float32] = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if np.shape(self.spectrum) != _SPECTRUM_SHAPE:
+            raise ValueError(f"spectrum must have shape {_SPECTRUM_SHAPE}")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a NumPy archive under exactly this name, atomically."""
+        with replacing(Path(path)) as partial, partial.open("wb") as file:
+            np.savez(file, sigma=self.sigma, spectrum=self.spectrum, map=self.map)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Raises `FormatError` for any file that `save` did not write."""
+        with Path(path).open("rb") as file:
+            try:
+                stored = np.lib.npyio.NpzFile(file)
+                return cls(float(stored["sigma"]), stored["spectrum"], stored["map"])
+            except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+                raise _core.FormatError(f"{path}: not an fdsc noise model") from error
+
+
+def to_core(model: NoiseModel) -> _core.NoiseModel:
+    return _core.NoiseModel(np.ravel(model.spectrum).tolist(), model.sigma)
+
+
+def from_core(model: _core.NoiseModel, levels: NDArray[np.float32] | None = None) -> NoiseModel:
+    spectrum = np.array(model.spectrum, np.float32).reshape(_SPECTRUM_SHAPE)
+    return NoiseModel(model.sigma, spectrum, np.empty(0, np.float32) if levels is None else levels)
+
+
+def estimate_noise(
+    image: ArrayLike,
+    *,
+    mask: ArrayLike | None = None,
+    water: float | None = None,
+    threads: int | None = None,
+) -> NoiseModel:
+    """Measure the noise of a slice or a series: one spectrum, and a level at every pixel.
+
+    The arguments are those of `denoise`.
+    """
+    pixels = samples("image", image)
+    data = mask_samples(mask, pixels.shape)
+    settings = optional_number("water", water), thread_count(threads)
+    model = _core.estimate_noise(pixels, data, *settings)
+    levels = np.empty(pixels.shape, np.float32)
+    _core.noise_map(pixels, data, model, levels, *settings)
+    return from_core(model, levels)
