@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 
 import imagecodecs
@@ -231,7 +230,7 @@ def start(*arguments, **options):
     return subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes | options)
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline
@@ -239,8 +238,8 @@ def wait_until(condition, seconds=120):
     return found
 
 
-def staged_files(folder: Path):
-    """Return the DICOM files that a run is writing in `folder`, while they come and go."""
+def staged(folder, pattern):
+    """Return what a run has under its hidden name in `folder`, while files come and go."""
     with contextlib.suppress(FileNotFoundError):
-        return list(folder.glob(".fdsc-partial-*/*/*/*.dcm"))
+        return list(folder.glob(f".fdsc-partial-*/{pattern}"))
     return []

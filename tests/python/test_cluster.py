@@ -17,7 +17,7 @@ from scan_files import (
     noisy_body,
     save_cohort,
     save_series,
-    staged_files,
+    staged,
     start,
     succeeds,
     wait_until,
@@ -39,7 +39,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(cluster, tmp_path):
         victim = min(client.run(os.getpid).values())
     scheduler = ["--scheduler", cluster.scheduler_address, "--preset", "fast"]
     run = start("denoise", "in", "out", *scheduler, cwd=tmp_path)
-    wait_until(lambda: len({file.parent for file in staged_files(tmp_path)}) == 2)
+    wait_until(lambda: len(staged(tmp_path, "*")) >= 2)
     os.kill(victim, signal.SIGKILL)
     summary, errors = run.communicate()
     assert (run.returncode, errors) == (0, "")

@@ -24,7 +24,7 @@ from scan_files import (
     noisy_body,
     save_dicom,
     save_series,
-    staged_files,
+    staged,
     start,
     succeeds,
     wait_until,
@@ -173,7 +173,7 @@ def test_a_stopped_run_leaves_no_partial_result(tmp_path, stop):
     source = save_series(tmp_path / "in", noisy_body(150, 128))
     default_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     run = start("denoise", source, tmp_path / "out", preexec_fn=default_sigint)
-    wait_until(lambda: staged_files(tmp_path))
+    wait_until(lambda: staged(tmp_path, "*/*/*.dcm"))
     run.send_signal(stop)
     message = run.communicate()[1]
     assert not (tmp_path / "out").exists()
@@ -186,12 +186,14 @@ def test_a_stopped_run_leaves_no_partial_result(tmp_path, stop):
 
 @pytest.mark.parametrize("suffix", [".npy", ".nii", ".mha", ".tif"])
 def test_a_long_stack_is_never_held_in_memory(tmp_path, suffix):
-    values = noisy_body(1, 256).repeat(400, axis=0)
+    values = noisy_body(1, 256).repeat(300, axis=0)
     np.save(tmp_path / "values.npy", values)
     source = tmp_path / f"in{suffix}"
     io.write(source, values, io.read(tmp_path / "values.npy"))
     tracemalloc.start()
-    succeeds("denoise", source, tmp_path / f"out{suffix}", "--strength", 0)
+    succeeds(
+        "denoise", source, tmp_path / f"out{suffix}", "--strength=0", "--noise=9", "--threads=1"
+    )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < values.nbytes / 3

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.path.is_file():
         with args.path.open("rb") as stream:
-            is_dictionary = b"FDSC" in stream.read(8).upper() or args.path.suffix == ".fdsc"
+            is_dictionary = stream.read(8) == b"FDSCDICT" or args.path.suffix == ".fdsc"
         if is_dictionary:
             show(f"{args.path}: {describe_dictionary(Dictionary.load(args.path))}")
             return 0

@@ -196,8 +196,8 @@ def _write(
         start = stream.write(b"" if detached else with_size(0))
         stream.writelines(_deflate(pieces, _format(path) is formats.NRRD) if compressed else pieces)
         length = stream.tell() - start
-    with path.open("r+b") as stream:
-        stream.write(with_size(length))
+    with path.open("r+b") as rewound:
+        rewound.write(with_size(length))
 
 
 def _deflate(pieces: Iterable[bytes], as_gzip: bool) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError, reading
@@ -105,7 +105,7 @@ def search(root: Path, mapper: Mapper = map) -> Iterator[tuple[Finding, bool]]:
         alone = is_leaf and sum(isinstance(finding, Scan) for finding in findings) == 1
         earlier, fresh = waiting, []
         for finding in findings:
-            if not isinstance(finding, Scan) or finding.format != formats.DICOM.name:
+            if not _is_dicom(finding):
                 yield finding, alone
             elif start := next((e for e in earlier if e[0].is_continued_by(finding)), None):
                 earlier.remove(start)
@@ -115,6 +115,10 @@ def search(root: Path, mapper: Mapper = map) -> Iterator[tuple[Finding, bool]]:
         yield from earlier[:-OPEN_SERIES]
         waiting = earlier[-OPEN_SERIES:] + fresh
     yield from waiting
+
+
+def _is_dicom(finding: Finding) -> TypeGuard["DicomSeries"]:
+    return isinstance(finding, Scan) and finding.format == formats.DICOM.name
 
 
 def natural_order(name: str) -> list[str | int]:

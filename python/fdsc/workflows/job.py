@@ -1,6 +1,5 @@
 """Denoise one scan into a hidden folder. Only the caller gives the result its name."""
 
-import math
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,7 +15,7 @@ from fdsc.io.output import writing
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.writing import save
-from fdsc.workflows.overlap import MAX_PIXELS, ReadAhead, write_behind
+from fdsc.workflows.overlap import ReadAhead, overlap_depth, write_behind
 from fdsc.workflows.recipe import Recipe
 
 
@@ -70,14 +69,15 @@ def failure(path: Path, error: BaseException) -> FileError:
 def _denoise(
     job: Job, recipe: Recipe, path: Path, progress: Callable[[float], None] | None
 ) -> tuple[Array, Array] | None:
-    scan, preview = job.scan, None
-    overlap = recipe.overlap and all(math.prod(g.shape[1:]) <= MAX_PIXELS for g in scan.grids)
+    scan = job.scan
+    preview: tuple[Array, Array] | None = None
+    depth = overlap_depth(scan) if recipe.overlap else 0
     shown = len(scan.stacks[0]) // 2 if job.preview else None
 
     def denoised() -> Iterator[Array]:
         nonlocal preview
         for stack in scan.stacks:
-            source: Any = ReadAhead(stack, threads) if overlap else stack
+            source: Any = ReadAhead(stack, threads, depth) if depth else stack
             results = recipe.denoiser.stream(source, spacing=stack.spacing)
             for index, values in enumerate(results, stack.start):
                 if index == shown:
@@ -90,8 +90,8 @@ def _denoise(
         save(path, slices, scan, recipe.derivation)
 
     with ThreadPoolExecutor(2) as threads:
-        if overlap:
-            write_behind(denoised(), write, threads)
+        if depth:
+            write_behind(denoised(), write, threads, depth)
         else:
             write(denoised())
     return preview

@@ -1,5 +1,6 @@
 """Read ahead of the denoiser and write behind it, a few slices at a time."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future
 from queue import SimpleQueue
@@ -7,17 +8,22 @@ from threading import Semaphore
 from typing import Any
 
 from fdsc.io.plane import Array
-from fdsc.io.scan import Stack
+from fdsc.io.scan import Scan, Stack
 
-MAX_PIXELS = 2**22  # of a slice; larger ones are not worth the memory of extra copies
-DEPTH = 2  # slices in flight on either side; trades memory for tolerance of a slow disk
+PIXELS_IN_FLIGHT = 2**21  # on either side; trades memory for covering the denoiser's batches
+MAX_DEPTH = 64
+
+
+def overlap_depth(scan: Scan) -> int:
+    """Return how many slices to keep in flight: none, if they are very large."""
+    return min(MAX_DEPTH, *(PIXELS_IN_FLIGHT // math.prod(grid.shape[1:]) for grid in scan.grids))
 
 
 class ReadAhead(Sequence[Array]):
     """A stack that, once it is read in order, fetches the next slices on another thread."""
 
-    def __init__(self, stack: Stack, executor: Executor) -> None:
-        self._stack, self._executor = stack, executor
+    def __init__(self, stack: Stack, executor: Executor, depth: int) -> None:
+        self._stack, self._executor, self._depth = stack, executor, depth
         self._fetched: dict[int, Future[Array]] = {}
         self._last: int | None = None
 
@@ -27,7 +33,7 @@ class ReadAhead(Sequence[Array]):
     def __getitem__(self, index: Any) -> Any:
         fetched = self._fetched.pop(index, None)
         values = fetched.result() if fetched else self._stack[index]
-        upcoming = range(len(self))[index + 1 :][:DEPTH] if self._last == index - 1 else ()
+        upcoming = range(len(self))[index + 1 :][: self._depth] if self._last == index - 1 else ()
         self._fetched = {
             i: self._fetched.get(i) or self._executor.submit(self._stack.__getitem__, i)
             for i in upcoming
@@ -37,11 +43,14 @@ class ReadAhead(Sequence[Array]):
 
 
 def write_behind(
-    slices: Iterable[Array], write: Callable[[Iterator[Array]], None], executor: Executor
+    slices: Iterable[Array],
+    write: Callable[[Iterator[Array]], None],
+    executor: Executor,
+    depth: int,
 ) -> None:
     """Compute `slices` on this thread, which answers Ctrl-C, while `write` runs on another."""
     queue: SimpleQueue[Array | BaseException] = SimpleQueue()
-    room = Semaphore(DEPTH)
+    room = Semaphore(depth)
 
     def received() -> Iterator[Array]:
         while not isinstance(item := queue.get(), StopIteration):

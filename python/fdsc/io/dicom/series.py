@@ -71,7 +71,7 @@ class DicomSeries(Scan):
         file = self._parsed.get(path)
         if file is None:
             file = self._parsed[path] = DicomFile(path)
-            for oldest in list(self._parsed)[: -max(2, min(64, CACHED_PIXELS // file.pixels))]:
+            for oldest in list(self._parsed)[: -max(2, min(256, CACHED_PIXELS // file.pixels))]:
                 self._parsed.pop(oldest, None)
         return file
 
