@@ -113,7 +113,7 @@ def print_detectability() -> None:
 
 
 def with_error(resampled: Volume) -> str:
-    return f"{resampled[0]:.2f} ± {resampled[1:].std():.2f}"
+    return f"{resampled[0]:.2f} ± {max(0.01, resampled[1:].std()):.2f}"
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ volume = cache(scans.load)
 
 
 @cache
-def dictionary(scene: Scene, **options: int) -> "fdsc.Dictionary":
+def dictionary(scene: Scene, **options: int) -> fdsc.Dictionary:
     """The dictionary of a scene's references."""
     return fdsc.Dictionary.build(scene.references(), **options)
 

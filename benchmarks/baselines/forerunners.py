@@ -5,7 +5,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from baselines.patches import average, patches_of
+from baselines.patches import patches_of
+from fdsc import compose
 from results import cached
 from scans import Volume
 
@@ -31,14 +32,14 @@ def mrfd(noisy: Volume, sigma: int, references: Volume, narrow: float, coupling:
 
     # Iterated conditional modes. Squared differences from all the overlapping choices add up to
     # the squared difference from their mean, and a constant.
-    high = average(norms * highs[nearest[:, 0]], noisy)
+    high = compose(norms * highs[nearest[:, 0]], noisy)
     for _ in range(SWEEPS):
         overlap = norms * patches_of(high, size)
         agreement = np.concatenate(
             [np.matvec(highs[nearest[b]], overlap[b]) for b in _blocks(nearest)]
         )
         choice = np.argmin(own_cost - 2 * coupling * agreement, axis=1)
-        high = average(norms * highs[nearest[np.arange(len(choice)), choice]], noisy)
+        high = compose(norms * highs[nearest[np.arange(len(choice)), choice]], noisy)
     return low + mid + high
 
 
@@ -63,7 +64,7 @@ def fdsc1(
             high_part = np.vecmat(codes, near_high)
             estimate[pending] = np.vecmat(codes, near_mid) + high_part
             pending = pending[np.mean((high_part - high[pending]) ** 2, axis=1) > slack * sigma**2]
-    return low + average(estimate, noisy)
+    return low + compose(estimate, noisy)
 
 
 def _bands(images: Volume, narrow: float) -> tuple[Volume, Volume, Volume]:

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.sparse
 import spams
 
-from baselines.patches import average, patches_of
+from baselines.patches import patches_of
+from fdsc import compose
 from results import cached
 from scans import Volume
 
@@ -30,7 +31,7 @@ def ksvd(noisy: Volume, sigma: float, gain: float) -> Volume:
     atoms /= np.linalg.norm(atoms, axis=1, keepdims=True)
     for _ in range(ROUNDS):
         _update(atoms, training, _codes(atoms, training, tolerance).tocsc())
-    return average(_codes(atoms, patches, tolerance) @ atoms + means, noisy, FIDELITY / sigma)
+    return compose(_codes(atoms, patches, tolerance) @ atoms + means, noisy, eta=FIDELITY / sigma)
 
 
 def _codes(atoms: Volume, patches: Volume, tolerance: float) -> scipy.sparse.csr_matrix:

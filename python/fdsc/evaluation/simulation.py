@@ -27,6 +27,11 @@ COARSE_SIDE, COARSE_VIEWS = 96, 60  # enough for the photon counts, which vary s
 MOST_VIEWS = 400
 LARGEST_SIDE = 8192
 RINGS_PER_CYCLE = 64
+LEVEL_BLUR = 16.0  # pixels; finer changes of level are streaks, and stay
+
+# Below a knee, real CT noise rises about as f^RISE. The knee is a share of the spectrum's mean
+# frequency, up to a limit in cycles per pixel.
+RISE, KNEE, HIGHEST_KNEE = 0.6, 0.8, 0.2
 
 # A kernel's spectrum is f·exp(−(f / roll-off)^order), f in cycles per pixel.
 KERNELS = {"soft": (0.21, 2), "sharp": (0.56, 4)}
@@ -57,7 +62,7 @@ def simulate(
         Instead of a dose, the standard deviation to add in the object. Use it on an image that has
         no noise of its own.
     texture : {"soft", "sharp", "white"} or array_like, optional
-        A reconstruction kernel, uniform white noise, or a 2-D power spectrum in FFT order. The
+        A reconstruction kernel, white noise, or a 2-D power spectrum in FFT order. The
         default is the image's own spectrum, or "soft" if `sigma` is given.
     spacing : sequence of float, optional
         The voxel size in mm, in array order. By default the slice is taken to be 360 mm wide.
@@ -95,7 +100,7 @@ def simulate_slices(
     if not 0 < dose <= 1:
         raise ValueError(f"dose must be above 0 and at most 1, got {dose}")
     if sigma is not None:
-        sigma, texture = positive("sigma", sigma), "soft" if texture is None else texture
+        positive("sigma", sigma)
     if seed < 0:
         raise ValueError(f"seed must not be negative, got {seed}")
     white = isinstance(texture, str) and texture == "white"
@@ -106,25 +111,30 @@ def simulate_slices(
         raise ValueError(f"slices to project may have {LARGEST_SIDE} pixels a side, not {side}")
     pixel_size = FIELD_OF_VIEW / side if spacing is None else positive("spacing", spacing[-1])
 
+    def draw(plane: Floats, spectrum: Floats, random: np.random.Generator) -> Floats:
+        if white:
+            return random.standard_normal(plane.shape)
+        noise = _with_spectrum(_photon_noise(density(plane), pixel_size, random), spectrum)
+        return noise[: plane.shape[0], : plane.shape[1]]
+
     for z in range(len(slices)):
-        original = np.asarray(slices[z])
-        plane, random = without_padding(original), np.random.default_rng([seed, z])
+        original = np.asarray(slices[z], dtype=np.float64)
+        plane, random = without_padding(slices[z]), np.random.default_rng([seed, z])
         inside = object_mask(plane)
-        level, shape = sigma, spectrum
-        if level is None and inside.any():
-            own = fdsc.estimate_noise(plane)
-            level = np.sqrt(np.mean(own.map[inside] ** 2) * (1 / dose - 1))
-            shape = own.spectrum if shape is None else shape
-        if not level or not inside.any():
-            yield original.astype(np.float64)
+        if not inside.any():
+            yield original
             continue
-        if white or shape is None:
-            noise = random.standard_normal(plane.shape)
+        if sigma is None:
+            own = fdsc.estimate_noise(plane)
+            photons = _without_anatomy(own.spectrum)
+            noise = draw(plane, photons if spectrum is None else spectrum, random)
+            # The slice's own level knows the bowtie, and what lies outside the field of view.
+            noise /= np.sqrt(scipy.ndimage.gaussian_filter(noise**2, LEVEL_BLUR))
+            noise *= own.map * np.sqrt(photons.mean() * (1 / dose - 1))
         else:
-            noise = _with_spectrum(_photon_noise(density(plane), pixel_size, random), shape)
-            noise = noise[: plane.shape[0], : plane.shape[1]]
-            noise /= np.sqrt(np.mean(noise[inside] ** 2))
-        yield np.where(np.isnan(plane), original, plane + level * noise)
+            noise = draw(plane, _spectrum("soft") if spectrum is None else spectrum, random)
+            noise *= sigma if white else sigma / np.sqrt(np.mean(noise[inside] ** 2))
+        yield np.where(np.isnan(plane), original, plane + noise)
 
 
 def _spectrum(texture: str | ArrayLike) -> Floats:
@@ -138,6 +148,15 @@ def _spectrum(texture: str | ArrayLike) -> Floats:
     if spectrum.ndim != 2 or not (np.all(spectrum >= 0) and 0 < spectrum.sum() < np.inf):
         raise ValueError("a spectrum must be a 2-D array of powers, not all zero")
     return spectrum
+
+
+def _without_anatomy(spectrum: NDArray[np.floating]) -> Floats:
+    """Cap the low frequencies: the ramp filter leaves little noise there, so the rest is tissue."""
+    frequency = radial_frequency(spectrum.shape)
+    knee = min(HIGHEST_KNEE, KNEE * np.average(frequency, weights=spectrum))
+    at_knee = np.interp(knee, *radial_profile(spectrum.astype(np.float64), len(spectrum)))
+    cap = np.where(frequency < knee, at_knee * (frequency / knee) ** RISE, np.inf)
+    return np.asarray(np.minimum(spectrum, cap))
 
 
 def _photon_noise(body: Floats, pixel_size: float, random: np.random.Generator) -> Floats:
