@@ -1,14 +1,20 @@
-cmake_minimum_required(VERSION 3.18...4.0)
-project(fdsc VERSION 0.1.0 LANGUAGES CXX)
+cmake_minimum_required(VERSION 3.21...4.0)
+project(fdsc VERSION 0.1.0 LANGUAGES CXX
+  DESCRIPTION "Low-dose CT denoising by frequency decomposition and sparse coding")
 
 option(FDSC_OPENMP "Use OpenMP threads, if the compiler has them" ON)
+option(FDSC_INSTALL "Install the library, its headers and its packages" ${PROJECT_IS_TOP_LEVEL})
 option(FDSC_PYTHON "Build the Python extension" OFF)
+option(FDSC_TESTS "Build the C++ and C tests" OFF)
 
-if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE)
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 
 add_subdirectory(cpp)
 if(FDSC_PYTHON)
   add_subdirectory(python/bindings)
+endif()
+if(FDSC_TESTS)
+  add_subdirectory(tests/cpp)
 endif()

@@ -1,0 +1,116 @@
+// Options, noise and errors.
+#include <algorithm>
+#include <cstdlib>
+
+#include "check.hpp"
+#include "images.hpp"
+
+using fdsc::InvalidArgument;
+
+TEST(every_method_and_preset_removes_noise) {
+  const fdsc::Shape shape{70, 90};
+  for (const fdsc::Denoiser& denoiser : every_denoiser()) {
+    CHECK(rms_difference(denoised(phantom(shape), denoiser), phantom(shape, 0)) < 0.8 * sigma);
+  }
+}
+
+TEST(one_call_needs_no_settings) {
+  Stack<float> image = phantom({96, 96});
+  fdsc::denoise(image.view(), image.view());
+  CHECK(rms_difference(image, phantom(image.shape, 0)) < 0.7 * sigma);
+}
+
+TEST(strength_zero_returns_the_input) {
+  fdsc::Options options = white_noise();
+  options.strength = 0;
+  CHECK(denoised(phantom(), fdsc::Denoiser(options)) == phantom());
+}
+
+TEST(a_call_leaves_nothing_behind_for_the_next) {
+  for (const fdsc::Denoiser& denoiser : every_denoiser()) {
+    const Stack<float> first = denoised(phantom({20, 30}), denoiser);
+    Stack<float> other = phantom({50, 70}, 300);
+    other[500] = NAN;
+    denoised(other, denoiser);
+    CHECK(denoised(phantom({20, 30}), denoiser) == first);
+  }
+}
+
+TEST(the_noise_is_measured_and_mapped) {
+  const Stack<float> image = phantom({128, 128});
+  const fdsc::NoiseModel model = fdsc::estimate_noise(image.view());
+  CHECK(std::abs(model.sigma / sigma - 1) < 0.25);
+  Stack<float> map(image.shape);
+  fdsc::noise_map(image.view(), model, map.view());
+  CHECK(rms_difference(map, Stack<float>(image.shape, sigma)) < 0.3 * sigma);
+
+  fdsc::Options options = white_noise();
+  options.noise = model;
+  const Stack<float> with_model = denoised(image, fdsc::Denoiser(options));
+  options.noise = {};
+  CHECK(denoised(image, fdsc::Denoiser(options)) == with_model);
+}
+
+TEST(parts_of_a_series_join_without_a_seam) {
+  const fdsc::Denoiser& best = every_denoiser().back();
+  const Index reach = best.reach(1, 0.7);
+  CHECK(reach > 0 && best.reach(0, 0) == 0);
+  const Stack<float> series = phantom({2 * reach + 3, 40, 40});
+  fdsc::Image input(series.view());
+  input.slice_spacing = 1;
+  input.pixel_spacing = 0.7;
+  Stack<float> whole(series.shape);
+  best(input, whole.view());
+
+  Stack<float> middle({40, 40});
+  input.pixels = {&series.samples[middle.size()], {2 * reach + 1, 40, 40}};
+  best.part(input, reach, middle.view());
+  CHECK(std::equal(middle.samples.begin(), middle.samples.end(), &whole[(reach + 1) * 1600]));
+  CHECK_THROWS(InvalidArgument, "first", best.part(input, 2 * reach + 1, middle.view()));
+}
+
+TEST(a_wrong_option_is_refused_by_name) {
+  const auto refuses = [](const char* name, auto member, auto value) {
+    fdsc::Options options;
+    options.*member = value;
+    return throws<InvalidArgument>(name, [&] { fdsc::Denoiser{options}; });
+  };
+  for (const double value : {-1.0, 1.0 * NAN, 1.0 * INFINITY}) {
+    CHECK(refuses("strength", &fdsc::Options::strength, value));
+    CHECK(refuses("noise", &fdsc::Options::noise, value));
+    CHECK(refuses("water", &fdsc::Options::water, value));
+    CHECK(refuses("gamma", &fdsc::Options::gamma, value));
+    CHECK(refuses("eta", &fdsc::Options::eta, value));
+  }
+  CHECK(refuses("spectrum", &fdsc::Options::noise, fdsc::NoiseModel{}));
+}
+
+TEST(a_wrong_view_is_refused_before_anything_is_written) {
+  const Stack<float> image = phantom();
+  Stack<float> output(image.shape);
+  const auto refuses = [&](const char* words, const fdsc::Image& input, int threads = 0) {
+    return throws<InvalidArgument>(words,
+                                   [&] { quick_denoiser()(input, output.view(), {threads, {}}); });
+  };
+  const float* pixels = image.samples.data();
+  CHECK(refuses("empty", fdsc::ConstView(pixels, {0, 5})));
+  CHECK(refuses("empty", fdsc::ConstView(pixels, {5, -5})));
+  CHECK(refuses("limit", fdsc::ConstView(pixels, {1, fdsc::max_side + 1})));
+  CHECK(refuses("limit", fdsc::ConstView(pixels, {fdsc::max_side, fdsc::max_side})));
+  CHECK(refuses("no data", fdsc::ConstView(static_cast<float*>(nullptr), image.shape)));
+  CHECK(refuses("output", fdsc::ConstView(pixels, {5, 5})));
+  CHECK(refuses("threads", image.view(), -1));
+  fdsc::Image input(image.view());
+  input.mask = image.view();
+  CHECK(refuses("mask", input));
+  input = image.view();
+  input.slice_spacing = -1;
+  CHECK(refuses("slice_spacing", input));
+  CHECK(output == Stack<float>(image.shape));
+}
+
+TEST(the_instruction_set_is_the_forced_one_or_the_widest) {
+  const char* forced = std::getenv("FDSC_SIMD");
+  const std::string expected = forced != nullptr ? forced : fdsc::instruction_sets().back();
+  CHECK(fdsc::instruction_set() == expected);
+}
