@@ -26,16 +26,30 @@ bool forked = false;
 
 int worker_number() { return omp_get_thread_num(); }
 
-/// The cores that the container's quota pays for (cgroup 2, then 1).
-int quota_cores() {
+/// The cores that one control group's quota pays for (cgroup 2, then 1).
+int quota_of(const std::string& group) {
   double quota = 0;
   double period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  if (!(std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period)) {
+    std::ifstream("/sys/fs/cgroup/cpu" + group + "/cpu.cfs_quota_us") >> quota;
+    std::ifstream("/sys/fs/cgroup/cpu" + group + "/cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return max_threads;
   return static_cast<int>(std::min<double>(std::ceil(quota / period), max_threads));
+}
+
+/// A container's quota is at the root. A service's or a batch job's is on the way down to its group.
+int quota_cores() {
+  int cores = quota_of("");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {  // "id:controllers:/path"
+    const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
+    if (!has("::/") && !has("cpu:/") && !has(":cpu,")) continue;
+    for (line.erase(0, line.find('/')); !line.empty(); line.erase(line.rfind('/'))) {
+      cores = std::min(cores, quota_of(line));
+    }
+  }
+  return cores;
 }
 
 int usable_threads(int asked) {
