@@ -7,6 +7,7 @@ int main(int argc, char** argv) {
   if (argc != 3) return EXIT_FAILURE;
   const long rows = strtol(argv[1], NULL, 10);
   const long columns = strtol(argv[2], NULL, 10);
+  if (rows < 1 || rows > 4096 || columns < 1 || columns > 4096) return EXIT_FAILURE;
   const size_t count = (size_t)(rows * columns);
   float* pixels = malloc(count * sizeof *pixels);
   const fdsc_image image = {.pixels = fdsc_contiguous(pixels, FDSC_FLOAT32, 1, rows, columns)};

@@ -25,9 +25,9 @@ bool throws(const char* words, Work work) {
   return false;
 }
 
-#define TEST(name)                                                    \
-  static void name();                                                 \
-  static const bool name##_is_listed = (tests()[#name] = name, true); \
+#define TEST(name)                                                          \
+  static void name();                                                       \
+  static const bool name##_is_listed = tests().emplace(#name, name).second; \
   static void name()
 
 #define CHECK(...) check((__VA_ARGS__), __FILE__, __LINE__, #__VA_ARGS__)

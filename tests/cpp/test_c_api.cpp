@@ -141,7 +141,8 @@ TEST(c_reports_each_failure_by_its_status) {
   CHECK(with_progress(once, &calls) == FDSC_CANCELLED && calls == 2);
   CHECK(with_progress([](double, void*) -> int { throw std::bad_alloc(); }, nullptr) ==
         FDSC_OUT_OF_MEMORY);
-  CHECK(with_progress([](double, void*) -> int { throw 1; }, nullptr) == FDSC_INTERNAL_ERROR);
+  CHECK(with_progress([](double, void*) -> int { throw std::exception(); }, nullptr) ==
+        FDSC_INTERNAL_ERROR);
   input.pixels.type = 99;
   CHECK(refused(with_progress(nullptr, nullptr), "sample type"));
 }

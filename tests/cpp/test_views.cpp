@@ -116,7 +116,10 @@ TEST(padding_is_never_read_and_comes_back_as_it_is) {
 
 TEST(a_constant_around_the_field_of_view_is_padding) {
   Stack<std::int16_t> image(phantom({64, 64}));
-  const auto outside = [](Index i) { return std::hypot(i / 64 - 31.5, i % 64 - 31.5) > 32; };
+  const auto outside = [](Index i) {
+    const Index y = i / 64;
+    return std::hypot(y - 31.5, i % 64 - 31.5) > 32;
+  };
   for (Index i = 0; i < image.size(); ++i) image[i] = outside(i) ? -2000 : image[i];
   const auto result = denoised<std::int16_t>(image);
   for (Index i = 0; i < image.size(); ++i) CHECK(outside(i) ? result[i] == -2000 : result[i] > 800);
