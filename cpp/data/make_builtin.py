@@ -55,6 +55,8 @@ def phantom(random: np.random.Generator) -> Plane:
     soft = ndimage.gaussian_filter(plane, OVERSAMPLING * 1.6)
     softness = np.clip(smooth_field(random, side, 8 * OVERSAMPLING), 0, 1)
     blurred = (sharp + softness * (soft - sharp))[::OVERSAMPLING, ::OVERSAMPLING]
+    if random.random() < 1 / 3:  # a lung or bone kernel, which overshoots at edges
+        blurred += 1.2 * (blurred - ndimage.gaussian_filter(blurred, 1))
     return np.asarray(blurred + 2 * smooth_field(random, SIDE, 1.2))
 
 

@@ -21,7 +21,7 @@ set(FDSC_SOURCES
   src/pipeline/denoiser.cpp
   src/pipeline/pipeline.cpp
   src/pipeline/presets.cpp
-  src/pipeline/slab.cpp
+  src/pipeline/slabs.cpp
   src/support/checks.cpp
   src/support/eigensystem.cpp
   src/support/team.cpp

@@ -30,7 +30,8 @@ fdsc::View view(const py::array& array) {
   result.data = const_cast<void*>(array.data());
   result.type = type_of<float, double, std::int16_t, std::uint16_t, std::uint8_t>(array);
   result.shape = {row > 0 ? array.shape(0) : 1, array.shape(row), array.shape(row + 1)};
-  result.strides = {array.strides(0) / item, array.strides(row) / item, array.strides(row + 1) / item};
+  result.strides = {array.strides(0) / item, array.strides(row) / item,
+                    array.strides(row + 1) / item};
   return result;
 }
 
@@ -48,13 +49,14 @@ auto released(int threads, const py::object& progress, Work work) {
   const bool reports = !progress.is_none();
   auto checked = Clock::now();
   const fdsc::Execution execution{threads, [&](double done) {
-    if (!reports && Clock::now() < checked + signal_interval) return true;
-    const py::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
-    if (reports) progress(done);
-    checked = Clock::now();
-    return true;
-  }};
+                                    if (!reports && Clock::now() < checked + signal_interval)
+                                      return true;
+                                    const py::gil_scoped_acquire gil;
+                                    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+                                    if (reports) progress(done);
+                                    checked = Clock::now();
+                                    return true;
+                                  }};
   const py::gil_scoped_release no_gil;
   return work(execution);
 }
@@ -86,18 +88,17 @@ void bind_dictionary(py::module_& module) {
     return [part](const py::object& self) {
       const auto& dictionary = self.cast<const Dictionary&>();
       const Index side = dictionary.patch_size();
-      return py::array_t<float>({Index{dictionary.atom_count()}, side * side},
-                                (dictionary.*part)(), self);
+      return py::array_t<float>({Index{dictionary.atom_count()}, side * side}, (dictionary.*part)(),
+                                self);
     };
   };
   py::class_<Dictionary>(module, "Dictionary")
       .def_readonly_static("format_version", &Dictionary::format_version)
       .def_static("builtin", &Dictionary::builtin)
       .def_static("load", &Dictionary::load)
-      .def_static("from_bytes",
-                  [](std::string_view bytes) {
-                    return Dictionary::from_bytes(bytes.data(), bytes.size());
-                  })
+      .def_static(
+          "from_bytes",
+          [](std::string_view bytes) { return Dictionary::from_bytes(bytes.data(), bytes.size()); })
       .def_static("reference_sample", &Dictionary::reference_sample)
       .def_static("build",
                   [](const std::vector<py::array>& arrays, int patch_size, double similarity,
@@ -169,7 +170,8 @@ void bind_denoiser(py::module_& module) {
       .def("reach", &fdsc::Denoiser::reach)
       .def("part", [](const fdsc::Denoiser& denoiser, const py::array& pixels,
                       const std::optional<py::array>& mask, std::pair<double, double> spacing,
-                      Index first, const py::array& result, int threads, const py::object& progress) {
+                      Index first, const py::array& result, int threads,
+                      const py::object& progress) {
         fdsc::Image input = image(pixels, mask);
         std::tie(input.slice_spacing, input.pixel_spacing) = spacing;
         const fdsc::View output = view(result);

@@ -111,7 +111,8 @@ class Denoiser:
         reach = self._reach(spacing)
         held, held_from, done = [slices[0]], 0, 0
         threads = self._threads or _core.default_threads()
-        step = max(1, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
+        # The neighbours of each step are coded again, so a step is long beside them.
+        step = max(1, 6 * reach, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
         while done < count:
             end = min(done + step, count)
             held += [slices[i] for i in range(held_from + len(held), min(end + reach, count))]

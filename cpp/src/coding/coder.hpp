@@ -41,10 +41,9 @@ class Coder {
  public:
   virtual ~Coder() = default;
 
-  virtual PatchLayout layout() const = 0;
-
   /// Adds to the workspace's composition an estimate of each patch's detail band.
-  virtual void code(const NoiseLevel& noise, Workspace& workspace, Team& team, int worker) const = 0;
+  virtual void code(const NoiseLevel& noise, Workspace& workspace, Team& team,
+                    int worker) const = 0;
 };
 
 /// Noise below this variance, in working units, is lost in float rounding: a patch stays as it is.

@@ -26,7 +26,8 @@ void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team,
 
   std::vector<std::pair<Index, Index>> corners;
   std::vector<double> tolerances;
-  const auto add_estimate = [&](Index i, const std::int32_t* atoms, const float* values, Index size) {
+  const auto add_estimate = [&](Index i, const std::int32_t* atoms, const float* values,
+                                Index size) {
     std::fill_n(estimate, stride, 0.0F);
     for (Index j = 0; j < size; ++j) {
       const float* atom = details_[atoms[j]];
@@ -37,7 +38,8 @@ void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team,
     return i % 16 != 0 || team.keep_going(worker);
   };
   const auto code_batch = [&] {
-    pursuit_.code(patches, tolerances.data(), count_of(corners), 0, workspace.pursuit, add_estimate);
+    pursuit_.code(patches, tolerances.data(), count_of(corners), 0, workspace.pursuit,
+                  add_estimate);
     corners.clear();
     tolerances.clear();
   };

@@ -11,7 +11,6 @@ class Fdsc2Coder final : public Coder {
   /// The level that code() is given is the paper's gamma * sigma^2.
   explicit Fdsc2Coder(const DictionaryData& dictionary);
 
-  PatchLayout layout() const override { return {side_}; }
   void code(const NoiseLevel& noise, Workspace& workspace, Team& team, int worker) const override;
 
  private:

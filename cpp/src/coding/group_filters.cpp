@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "support/eigensystem.hpp"
-#include "support/tune.hpp"
 
 namespace fdsc::detail {
 namespace {
@@ -16,6 +15,8 @@ using kernels::width;
 /// `leading` coefficients together.
 constexpr std::array<float, scale_count> scales{3, 10, 30, 100, 400, 2000, 2e4F, 2e5F};
 constexpr Index leading = 4;
+/// The amplitude assumed in a flat patch. More keeps faint lesions better, and more noise.
+constexpr float flat_scale = 2.5F;
 
 /// A group's atoms as rows, each as long as its standard deviation.
 Matrix scaled_atoms(const Mixture& mixture, Index group) {
@@ -27,6 +28,27 @@ Matrix scaled_atoms(const Mixture& mixture, Index group) {
     for (Index i = 0; i < length; ++i) atoms[j][i] = scale * mixture.atoms[atom * length + i];
   }
   return atoms;
+}
+
+/// The blur of the scan's reconstruction kernel, as a matrix on patches. The noise has passed the
+/// same kernel, so past its peak its spectrum falls as the kernel's response does.
+Matrix kernel_blur(const Spectrum& spectrum, Index side) {
+  const Spectrum round = spectrum.isotropic();
+  const Spectrum response = Spectrum::of([&](float down, float across) {
+    constexpr int steps = 16;
+    constexpr float scatter = 1.3F;  // of a measured spectrum, which is no fall
+    float peak = std::numeric_limits<float>::min();
+    for (int i = steps / 4; i <= steps; ++i) {
+      peak = std::max(peak, round.at(down * i / steps, across * i / steps));
+    }
+    return std::sqrt(std::min(1.0F, scatter * round.at(down, across) / peak));
+  });
+  Matrix blur = response.covariance(side);
+  for (Index i = 0; i < blur.rows(); ++i) {
+    const float total = std::accumulate(blur[i], blur[i] + blur.columns(), 0.0F);
+    for (Index j = 0; j < blur.columns(); ++j) blur[i][j] /= total;
+  }
+  return blur.transposed();
 }
 
 /// The covariance of all the groups together.
@@ -46,7 +68,8 @@ void prepare_shared(const Matrix& pooled, const Spectrum& spectrum, Index side,
                     GroupFilters& filters) {
   // A soft kernel leaves no noise at high frequencies, and whitening would blow up what is there.
   Spectrum detail = spectrum * Spectrum::detail_band();
-  const float floor = TUNE("FLOOR", 0.01) * detail.variance();
+  constexpr float floor_share = 0.015F;
+  const float floor = floor_share * detail.variance();
   for (float& power : detail.power) power += floor;
   const Matrix noise = detail.covariance(side);
   const Matrix whiten = whitener(noise);
@@ -58,7 +81,7 @@ void prepare_shared(const Matrix& pooled, const Spectrum& spectrum, Index side,
   filters.flat_synthesis = Matrix(width, side * side);
   const float total = std::accumulate(signal.values.begin(), signal.values.begin() + leading, 0.0F);
   for (Index j = 0; j < width; ++j) {
-    const float ratio = TUNE("FLATT", 1) * signal.values[j] / total;
+    const float ratio = flat_scale * signal.values[j] / total;
     for (Index i = 0; i < side * side; ++i) {
       filters.flat_synthesis[j][i] = to_pixels[j][i] * ratio / (1 + ratio);
     }
@@ -96,7 +119,7 @@ void tabulate(const std::vector<float>& variances, float typical, float weight, 
       panel.gains[j * scale_count + s][lane] = group.gains[s][j];
       determinant *= 1 + ratio;
     }
-    panel.offsets[s][lane] = static_cast<float>(2 * std::log(weight) - std::log(determinant) - TUNE("TP", 0) * std::log(scales[s]));
+    panel.offsets[s][lane] = static_cast<float>(2 * std::log(weight) - std::log(determinant));
   }
   for (Index i = 0; i < panel.analysis.rows(); ++i) {
     for (Index j = 0; j < std::min(scoring.rank, count_of(variances)); ++j) {
@@ -119,7 +142,10 @@ std::vector<GroupFilters> prepare_filters(const Mixture& mixture,
                                           Team& team) {
   const Index groups = mixture.groups();
   std::vector<Matrix> atoms(groups);
-  team.run(groups, [&](Index group, int /*worker*/) { atoms[group] = scaled_atoms(mixture, group); });
+  const Matrix blur = kernel_blur(spectra[0], mixture.side);
+  team.run(groups, [&](Index group, int /*worker*/) {
+    atoms[group] = scaled_atoms(mixture, group) * blur;
+  });
   const Matrix pooled = pooled_covariance(mixture, atoms);
 
   std::vector<GroupFilters> filters(spectra.size());
@@ -131,7 +157,8 @@ std::vector<GroupFilters> prepare_filters(const Mixture& mixture,
   std::vector<std::vector<float>> variances(spectra.size() * groups);
   team.run(count_of(variances), [&](Index task, int /*worker*/) {
     GroupFilters& target = filters[task / groups];
-    variances[task] = diagonalise(atoms[task % groups], target.to_shared, target.groups[task % groups]);
+    variances[task] =
+        diagonalise(atoms[task % groups], target.to_shared, target.groups[task % groups]);
   });
   team.run(count_of(spectra), [&](Index i, int /*worker*/) {
     const std::vector<float>* own = &variances[i * groups];

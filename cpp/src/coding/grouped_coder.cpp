@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "support/tune.hpp"
-
 namespace fdsc::detail {
 namespace {
 
@@ -139,7 +137,9 @@ class Batch {
         rank);
     // What lies outside the group is kept as far as it exceeds noise, so that detail which no group
     // knows is not lost.
-    const float outside_noise = TUNE("TAIL", 1.15) * static_cast<float>(side_ * side_ - group.analysis.columns());
+    constexpr float chance = 1.15F;  // how far noise alone may exceed its mean
+    const float outside_noise =
+        chance * static_cast<float>(side_ * side_ - group.analysis.columns());
     std::array<float, chunk> passes{};
     for (Index i = 0; i < count; ++i) {
       float* values = coefficients_ + i * rank;
@@ -182,12 +182,6 @@ GroupedCoder::GroupedCoder(const Mixture& mixture, const std::vector<NoiseTextur
     spectra.push_back(texture.spectrum);
   }
   filters_ = prepare_filters(mixture, spectra, settings.scoring, team);
-}
-
-PatchLayout GroupedCoder::layout() const {
-  // A patch knows its middle best, and a taper also hides the grid of patches.
-  const float taper = TUNE("WIN", 2);
-  return {side_, settings_.step, true, taper};
 }
 
 Index GroupedCoder::nearest_texture(Streaks streaks) const {

@@ -6,7 +6,6 @@
 namespace fdsc::detail {
 
 struct GroupedSettings {
-  Index step;
   ScoringSize scoring;
   /// A patch is flat, and spared the search, while its leading coordinates hold at most this many
   /// standard deviations more energy than noise would.
@@ -26,7 +25,6 @@ class GroupedCoder final : public Coder {
   GroupedCoder(const Mixture& mixture, const std::vector<NoiseTexture>& textures,
                const GroupedSettings& settings, Team& team);
 
-  PatchLayout layout() const override;
   void code(const NoiseLevel& noise, Workspace& workspace, Team& team, int worker) const override;
 
  private:

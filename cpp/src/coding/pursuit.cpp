@@ -7,7 +7,6 @@
 #include "support/checks.hpp"
 #include "support/eigensystem.hpp"
 #include "support/team.hpp"
-#include "support/tune.hpp"
 #include "support/views.hpp"
 
 namespace fdsc {
@@ -54,14 +53,14 @@ Pursuit<Real>::Pursuit(const ConstView& atoms)
 template <class Real>
 void Pursuit<Real>::rotate() {
   // Screening more of the atoms' energy takes longer, and leaves fewer of them to score exactly.
-  const double screened_energy = TUNE("SCREEN", 0.99);
+  constexpr double screened_energy = 0.985;
   const Index length = atoms_.columns();
   // With few atoms, or very long ones, the rotation costs more than it saves.
   if (atoms_.rows() < 4 * length + 1 || length > 512) return;
   const auto directions =
       principal_directions<Real>(atoms_.rows(), length, rows_at(atoms_[0], atoms_.stride()));
-  double missing = screened_energy * std::accumulate(directions.values.begin(),
-                                                     directions.values.end(), 0.0);
+  double missing =
+      screened_energy * std::accumulate(directions.values.begin(), directions.values.end(), 0.0);
   Index needed = 1;
   while (needed < length && (missing -= directions.values[needed - 1]) > 0) ++needed;
   if (padded(needed) == screened_) return;
@@ -82,7 +81,8 @@ void Pursuit<Real>::quantise() {
     Real peak = 1e-6;
     for (Index i = 0; i < screened_; ++i) peak = std::max(peak, std::abs(values[i]));
     const float step = static_cast<float>(peak) / 127;
-    std::int8_t* bytes = &quantised_[(atom - atom % screen_atoms) * screened_ + atom % screen_atoms * 4];
+    std::int8_t* bytes =
+        &quantised_[(atom - atom % screen_atoms) * screened_ + atom % screen_atoms * 4];
     double error = 0;
     for (Index i = 0; i < screened_; ++i) {
       const int level = static_cast<int>(values[i] / step + Real(128.5)) - 128;
@@ -106,9 +106,9 @@ void Pursuit<Real>::code(const Real* signals, const double* tolerances, Index co
     multiply_rows(count, rows_at(signals, stride), times(rotation_), rotated, stride);
     signals = rotated;
   }
-  const kernels::AtomTable<Real> table{atoms_[0],     atoms_.rows(),     count_of(steps_), stride,
-                                       screened_ / 4, quantised_.data(), biases_.data(),
-                                       steps_.data(), tails_.data(),     quantisation_error_};
+  const kernels::AtomTable<Real> table{
+      atoms_[0],         atoms_.rows(),  count_of(steps_), stride,        screened_ / 4,
+      quantised_.data(), biases_.data(), steps_.data(),    tails_.data(), quantisation_error_};
   const Index rank = std::min(atoms_.rows(), atoms_.columns());
   const Index most = max_nonzero > 0 ? std::min(max_nonzero, rank) : rank;
   constexpr Index slots = kernels::screen_signals;
@@ -171,7 +171,8 @@ SparseCodes code_rows(const ConstView& atoms, const ConstView& signals, const St
       }
       return i % 8 != 0 || team.keep_going(worker);
     };
-    pursuit.code(rows[0], tolerances.data(), rows.rows(), rule.max_nonzero, workspaces[worker], keep);
+    pursuit.code(rows[0], tolerances.data(), rows.rows(), rule.max_nonzero, workspaces[worker],
+                 keep);
     found[task] = std::move(entries);
   };
   team.run(count_of(found), code_some, 1);

@@ -19,9 +19,9 @@ namespace detail {
 }  // namespace detail
 
 Dictionary Dictionary::builtin() {
-  static const Dictionary dictionary =
-      from_bytes(detail::builtin_begin, reinterpret_cast<std::uintptr_t>(detail::builtin_end) -
-                                            reinterpret_cast<std::uintptr_t>(detail::builtin_begin));
+  static const Dictionary dictionary = from_bytes(
+      detail::builtin_begin, reinterpret_cast<std::uintptr_t>(detail::builtin_end) -
+                                 reinterpret_cast<std::uintptr_t>(detail::builtin_begin));
   return dictionary;
 }
 

@@ -6,7 +6,6 @@
 #include "dictionary/pruning.hpp"
 #include "support/checks.hpp"
 #include "support/statistics.hpp"
-#include "support/tune.hpp"
 
 namespace fdsc {
 namespace {
@@ -69,7 +68,7 @@ Dictionary Dictionary::build(const std::vector<Image>& references, const BuildOp
   require_between("max_atoms", options.max_atoms, 1, most_atoms);
   require_similarity(options.similarity);
   // For fast, balanced and best. Larger patches, more groups and a higher rank all cost time.
-  const std::array<MixtureSize, 3> sizes{{{8, 16, 32}, {(Index)TUNE("S1", 11), (Index)TUNE("K1", 32), (Index)TUNE("R1", 48)}, {(Index)TUNE("S2", 13), (Index)TUNE("K2", 64), (Index)TUNE("R2", 64)}}};
+  const std::array<MixtureSize, 3> sizes{{{8, 16, 32}, {11, 32, 48}, {13, 64, 64}}};
   constexpr std::array<double, 3> shares{0.05, 0.15, 0.6};
 
   Team team(execution);

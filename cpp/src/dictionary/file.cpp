@@ -80,7 +80,8 @@ class Reader {
   std::vector<float> floats(const char* name, Index count, float lowest, float highest) {
     std::vector<float> result = values<float>(count);
     const auto in_range = [=](float value) { return value >= lowest && value <= highest; };
-    expect(std::all_of(result.begin(), result.end(), in_range), name + std::string(" out of range"));
+    expect(std::all_of(result.begin(), result.end(), in_range),
+           name + std::string(" out of range"));
     return result;
   }
 

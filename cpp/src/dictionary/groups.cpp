@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "support/eigensystem.hpp"
-#include "support/tune.hpp"
 
 namespace fdsc::detail {
 namespace {
@@ -91,7 +90,7 @@ class Clustering {
       const Eigensystem<float> shape = shape_of(rows_, members_[group]);
       float log_likelihood = std::log(count_of(members_[group]) + 1.0F);
       for (Index j = 0; j < rank; ++j) {
-        const float ratio = shape.values[j] * length / TUNE("FL", 0.15);
+        const float ratio = shape.values[j] * length / misfit;
         log_likelihood -= std::log1p(ratio) / 2;
         for (Index i = 0; i < rows_.columns(); ++i) {
           bases_[i][group * rank + j] = shape.vectors[j][i] * std::sqrt(ratio / (1 + ratio));
@@ -103,6 +102,8 @@ class Clustering {
 
  private:
   static constexpr Index rank = kernels::width;
+  /// Energy that every row is allowed outside its group; less makes narrower groups.
+  static constexpr float misfit = 0.15F;
   static constexpr Index labelled_together = 48;
 
   /// With the amplitude at its best, a row's likelihood falls with the log of what is unexplained.
@@ -111,7 +112,7 @@ class Clustering {
     Index best = 0;
     float least = std::numeric_limits<float>::max();
     for (Index group = 0; group < count_of(offsets_); ++group) {
-      const float unexplained = 1 + TUNE("FL2", 0.15) - energy(coefficients + group * rank, rank);
+      const float unexplained = 1 + misfit - energy(coefficients + group * rank, rank);
       const float cost = std::log(unexplained) + offsets_[group];
       if (cost < least) {
         least = cost;
@@ -129,9 +130,10 @@ class Clustering {
 
 /// The rows in their leading principal coordinates, which is enough to tell the groups apart.
 Matrix reduced(const Matrix& rows) {
-  const auto directions = principal_directions<float>(rows.rows(), rows.columns(),
-                                                      rows_at(rows[0], rows.stride()));
-  Matrix leading(std::min<Index>(TUNE("RED", 64), rows.columns()), rows.columns());
+  const auto directions =
+      principal_directions<float>(rows.rows(), rows.columns(), rows_at(rows[0], rows.stride()));
+  constexpr Index kept = 64;
+  Matrix leading(std::min(kept, rows.columns()), rows.columns());
   std::copy_n(directions.vectors[0], leading.rows() * leading.stride(), leading[0]);
   return rows * leading.transposed();
 }
@@ -139,8 +141,9 @@ Matrix reduced(const Matrix& rows) {
 }  // namespace
 
 Mixture fit_groups(const PatchDatabase& database, MixtureSize size, Team& team, double share) {
-  const Index patches_a_group = TUNE("PPG", 1200);
-  const int rounds = TUNE("ROUNDS", 10);
+  // Twice as many of both gain less than 0.01 dB.
+  constexpr Index patches_a_group = 1200;
+  constexpr int rounds = 10;
   const Matrix patches = unit_patches(database, size.side, size.groups * patches_a_group, team);
   const Matrix coordinates = reduced(patches);
   Clustering clustering(coordinates, size.groups);

@@ -7,7 +7,6 @@
 #include "fdsc/dictionary.hpp"
 #include "noise/survey.hpp"
 #include "support/checks.hpp"
-#include "support/tune.hpp"
 
 namespace fdsc::detail {
 namespace {
@@ -32,6 +31,7 @@ std::vector<std::pair<Index, Index>> choose_slices(const std::vector<Image>& ref
 /// How much a patch is wanted, in the image's units; 0 for a constant.
 double interest(const Bands& bands, const Region& patch, const SurveyedSlice& source) {
   constexpr float rounding = 1e-10F;
+  constexpr float mid_to_high = 0.3F;  // of the energy of a soft kernel's noise
   float energy = 0;
   for (Index y = patch.top; y < patch.bottom(); ++y) {
     const float* mid = bands.mid(y, patch.left);
@@ -40,10 +40,11 @@ double interest(const Bands& bands, const Region& patch, const SurveyedSlice& so
   energy /= static_cast<float>(patch.rows * patch.columns);
   const float low = *bands.low(patch.top, patch.left);
   if (energy <= rounding * (1 + low * low) || bands.count_padding(patch) > 0) return 0;
-  const float noise = source.survey.level_at(patch.top + patch.rows / 2, patch.left + patch.columns / 2);
+  const float noise =
+      source.survey.level_at(patch.top + patch.rows / 2, patch.left + patch.columns / 2);
   // Noise still counts for a little, so that references without anatomy give a dictionary too.
-  const float anatomy = std::max(energy - TUNE("NOISEX", 1) * noise, 1e-6F * energy);
-  return std::pow(std::sqrt(anatomy) / source.slice.units().scale, TUNE("PW", 1));
+  const float anatomy = std::max(energy - mid_to_high * noise, 1e-6F * energy);
+  return std::sqrt(anatomy) / source.slice.units().scale;
 }
 
 }  // namespace
@@ -71,8 +72,10 @@ PatchDatabase::PatchDatabase(const std::vector<Image>& references, Index side, I
     const auto weigh_tile = [&](Index task, int worker) {
       const Region tile = corners[task];
       Bands& bands = workspaces[worker];
-      bands.split(source.slice, {tile.top, tile.left, tile.rows + side - 1, tile.columns + side - 1});
-      std::seed_seq seeds{seed & 0xFFFFFFFF, seed >> 32, std::uint64_t(number), std::uint64_t(task)};
+      bands.split(source.slice,
+                  {tile.top, tile.left, tile.rows + side - 1, tile.columns + side - 1});
+      std::seed_seq seeds{seed & 0xFFFFFFFF, seed >> 32, std::uint64_t(number),
+                          std::uint64_t(task)};
       std::mt19937 random(seeds);
       // The standard's distributions differ between libraries; its engines do not.
       const auto uniform = [&] { return (random() + 0.5) / 4294967296.0; };
@@ -82,8 +85,9 @@ PatchDatabase::PatchDatabase(const std::vector<Image>& references, Index side, I
           const double weight = interest(bands, {y, x, side, side}, source);
           if (weight == 0) continue;
           // Exponential waiting times, in order, are a weighted sample without replacement.
-          found[task].push_back({static_cast<float>(std::log(-std::log(uniform()) / weight)), number,
-                                 static_cast<std::int32_t>(y), static_cast<std::int32_t>(x)});
+          found[task].push_back({static_cast<float>(std::log(-std::log(uniform()) / weight)),
+                                 number, static_cast<std::int32_t>(y),
+                                 static_cast<std::int32_t>(x)});
         }
       }
     };

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "support/tune.hpp"
-
 namespace fdsc::detail {
 namespace {
 
@@ -46,9 +44,10 @@ void PointList::add(const float* point, std::int32_t id) {
   ids_.push_back(id);
 }
 
-PointIndex::PointIndex(const Matrix& points, Team& team) : points_(points), leaf_of_(points.rows()) {
+PointIndex::PointIndex(const Matrix& points, Team& team)
+    : points_(points), leaf_of_(points.rows()) {
   // Smaller leaves are skipped more often, and cost more to reach.
-  const Index leaf_points = TUNE("LEAF", 128);
+  constexpr Index leaf_points = 128;
   const Index count = points.rows();
   std::vector<std::int32_t> ids(count);
   std::iota(ids.begin(), ids.end(), 0);

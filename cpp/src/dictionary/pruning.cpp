@@ -92,8 +92,8 @@ std::vector<Index> prune_rows(const ConstView& vectors, double similarity, Index
   std::vector<std::uint8_t> dropped(count);
   const auto conflicts = [&](Index row, const auto& search) {
     const Comparison comparison{vectors, similarity, dropped, row};
-    return search(kernels::NearQuery{points[row], radius_squared, Comparison::too_similar,
-                                     &comparison});
+    return search(
+        kernels::NearQuery{points[row], radius_squared, Comparison::too_similar, &comparison});
   };
 
   // A batch is tested in parallel against all that was kept before it, and then against itself.
@@ -112,7 +112,8 @@ std::vector<Index> prune_rows(const ConstView& vectors, double similarity, Index
       team.run(divide_up(items, rows_a_task), task, progress);
     };
     in_parallel(size, share * size / count, [&](Index i) {
-      dropped[rows[i]] = conflicts(rows[i], [&](const auto& query) { return index.any_near(query); });
+      dropped[rows[i]] =
+          conflicts(rows[i], [&](const auto& query) { return index.any_near(query); });
     });
 
     PointList batch;

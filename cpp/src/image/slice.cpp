@@ -23,6 +23,19 @@ Index run_length(const ConstView& view, double value, Index y, Index x, Index do
   });
 }
 
+/// A tile's rows are too short for the processor to guess the next one.
+constexpr Index rows_ahead = 6;
+
+// Inlined, or GCC drops it as a function without an effect.
+[[gnu::always_inline]] inline void prefetch(const ConstView& view, Index y, Index begin,
+                                            Index end) {
+  constexpr Index cache_line = 64;
+  if (view.strides.column != 1) return;
+  const auto* first = static_cast<const char*>(row_of(view, y, begin).data);
+  const Index bytes = static_cast<const char*>(row_of(view, y, end).data) - first;
+  for (Index i = 0; i < bytes; i += cache_line) __builtin_prefetch(first + i);
+}
+
 /// A value that fills a corner for longer than noise would.
 std::optional<double> corner_constant(const ConstView& view) {
   constexpr Index shortest_run = 16;  // along the two edges together
@@ -121,6 +134,7 @@ bool Slice::read(const Region& region, float* out, Index stride) const {
   bool whole = true;
   for (Index row = 0; row < region.rows; ++row, out += stride) {
     const Index y = mirrored(region.top + row, shape().rows);
+    prefetch(pixels_, std::min(y + rows_ahead, shape().rows - 1), begin, end);
     whole &= read_inside(y, begin, end - begin, out + (begin - region.left));
     for (const auto& [x, source] : reflections) {
       if (source >= begin && source < end) {

@@ -117,9 +117,9 @@ template <class Real>
 struct AtomTable {
   const Real* atoms;
   Index count;
-  Index padded_count;  // a multiple of screen_atoms
-  Index stride;        // the padded length of an atom or a signal
-  Index quads;         // screened coordinates, a multiple of `width`, over 4
+  Index padded_count;            // a multiple of screen_atoms
+  Index stride;                  // the padded length of an atom or a signal
+  Index quads;                   // screened coordinates, a multiple of `width`, over 4
   const std::int8_t* quantised;  // [block of screen_atoms][quad][atom][4]
   const std::int32_t* biases;    // cancel the 128 that makes the signal unsigned
   const float* steps;            // the value of one quantisation step

@@ -20,8 +20,7 @@ inline void add_patch(const PatchSum& sum, Index offset, const float* estimate, 
     for (Index x = 0; x < p.side; x += lanes) {
       Floats value = load(estimate + x) * scale;
       if (pass != 0) value += load(p.detail + offset + x) * pass;
-      store(p.sums + offset + x,
-            load(p.sums + offset + x) + value * load(window + x));
+      store(p.sums + offset + x, load(p.sums + offset + x) + value * load(window + x));
     }
   }
 }

@@ -1,4 +1,5 @@
-// Orthogonal matching pursuit. Several signals advance together, and share each pass over the atoms.
+// Orthogonal matching pursuit. Several signals advance together, and share each pass over the
+// atoms.
 #pragma once
 
 #include "kernels/screening.hpp"
@@ -100,7 +101,8 @@ inline void pursue(const AtomTable<Real>& table, const PursuitJob<Real>& job) {
   bool wanted = true;
   const auto finish = [&](Slot<Real>& slot) {
     slot.solve();
-    wanted = wanted && job.emit(job.context, slot.signal, slot.chosen, slot.coefficients, slot.size);
+    wanted =
+        wanted && job.emit(job.context, slot.signal, slot.chosen, slot.coefficients, slot.size);
   };
   for (Index next = 0; wanted;) {
     Search<Real>* searches[screen_signals];

@@ -23,28 +23,37 @@ inline void with_samples(SampleRow row, Visit visit) {
   }
 }
 
-/// A stride known to be 1, so that the compiler vectorises the loop.
-struct Contiguous {
-  constexpr operator Index() const { return 1; }
+/// A number that the compiler knows.
+template <Index Value>
+struct Constant {
+  constexpr operator Index() const { return Value; }
 };
+
+using Contiguous = Constant<1>;
 
 template <class Sample>
 using Arithmetic = std::conditional_t<std::is_same_v<Sample, double>, double, float>;
 
 template <class Sample, class Stride>
 inline bool load_samples(const Sample* from, Stride stride, Index count, const Units& units,
-                         float* out) {
-  const auto offset = static_cast<Arithmetic<Sample>>(units.offset);
-  const auto scale = static_cast<Arithmetic<Sample>>(units.scale);
+                         float* __restrict out) {
+  using Real = Arithmetic<Sample>;
+  const auto offset = static_cast<Real>(units.offset);
+  const auto scale = static_cast<Real>(units.scale);
   const float limit = units.limit;
-  int missing = 0;
-  for (Index i = 0; i < count; ++i) {
-    const auto value = static_cast<float>((from[i * stride] - offset) * scale);
-    const bool present = __builtin_fabsf(value) <= limit;
-    missing |= present ? 0 : 1;
-    out[i] = present ? value : __builtin_nanf("");
-  }
-  return missing == 0;
+  const auto convert = [&](Index first, auto size) {
+    int missing = 0;
+    for (Index i = first; i < first + size; ++i) {
+      const auto value = static_cast<float>((from[i * stride] - offset) * scale);
+      const bool present = __builtin_fabsf(value) <= limit;
+      missing |= present ? 0 : 1;
+      out[i] = present ? value : __builtin_nanf("");
+    }
+    return missing;
+  };
+  if (count < width) return convert(0, count) == 0;
+  // The last samples go as a whole vector too, which overlaps the one before it.
+  return (convert(0, count / width * width) | convert(count - width, Constant<width>{})) == 0;
 }
 
 inline bool load_row(SampleRow from, Index count, const Units& units, float* out) {

@@ -6,7 +6,6 @@
 
 #include "support/checks.hpp"
 #include "support/statistics.hpp"
-#include "support/tune.hpp"
 #include "support/views.hpp"
 
 namespace fdsc {
@@ -17,6 +16,8 @@ using kernels::block_size;
 
 constexpr Index size = Spectrum::size;
 constexpr Index window_side = 3 * block_size;
+/// A steeper taper leaks less between far frequencies, and blurs near ones more.
+constexpr double taper_power = 1.3;
 constexpr Index sampled_slices = 8;
 /// More windows steady the spectrum; these leave about 4% of error in a bin.
 constexpr Index most_windows = 640;
@@ -25,7 +26,7 @@ class Periodogram {
  public:
   Periodogram() : tapered_(window_side, 2 * size) {
     for (Index i = 0; i < window_side; ++i) {
-      const double taper = std::pow(std::sin(pi * (i + 0.5) / window_side), TUNE("TAPER", 1.3));
+      const double taper = std::pow(std::sin(pi * (i + 0.5) / window_side), taper_power);
       for (Index k = 0; k < size; ++k) {
         tapered_[i][k] = static_cast<float>(taper * std::cos(2 * pi * i * k / size));
         tapered_[i][size + k] = static_cast<float>(taper * std::sin(2 * pi * i * k / size));
@@ -82,7 +83,7 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
   for (Index slice = 0; slice < count_of(slices); ++slice) {
     const Survey& survey = slices[slice].survey;
     for (Index block = 0; block < survey.rows() * survey.columns(); ++block) {
-      if (survey.trust(block) == 0) continue;
+      if (survey.trust(block) == 0 || !survey.in_object(block)) continue;
       const Index row = block / survey.columns();
       const Index column = block % survey.columns();
       float trust = 1;
@@ -99,7 +100,8 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
   trusts.reserve(windows.size());
   for (const Window& window : windows) trusts.push_back(window.trust);
   // All that are trusted enough count alike: the very flattest understate the mid band.
-  const float enough = std::min(TUNE("ENOUGH", 0.2), quantile(trusts, TUNE("WQ", 0.95)));
+  constexpr float trusted = 0.2F;
+  const float enough = std::min(trusted, quantile(trusts, 0.95));
   windows.erase(std::remove_if(windows.begin(), windows.end(),
                                [&](const Window& window) { return window.trust < enough; }),
                 windows.end());
@@ -111,7 +113,11 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
 /// The detail band holds almost nothing of the lowest frequencies, and most of that is anatomy. So
 /// they get no more than the ring around them; CT noise has less there, and white noise as much.
 Spectrum with_low_frequencies_capped(const Spectrum& spectrum) {
-  const float ring = TUNE("RING", 0.1);
+  const Spectrum detail = (spectrum * Spectrum::detail_band()).normalised();
+  const float mean_frequency =
+      (detail * Spectrum::of([](float v, float u) { return std::hypot(v, u); })).variance();
+  constexpr float ring_share = 0.55F;  // a smaller ring lets more anatomy in
+  const float ring = ring_share * mean_frequency;
   constexpr int directions = 16;
   float cap = 0;
   for (int i = 0; i < directions; ++i) {
@@ -120,7 +126,7 @@ Spectrum with_low_frequencies_capped(const Spectrum& spectrum) {
   }
   return Spectrum::of([&](float down, float across) {
     const float power = spectrum.at(down, across);
-    return down * down + across * across < ring * ring ? std::min(power, cap) : power;
+    return std::hypot(down, across) < ring ? std::min(power, cap) : power;
   });
 }
 
@@ -158,8 +164,6 @@ Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) 
   return with_low_frequencies_capped(measured).normalised();
 }
 
-float high_share(const Spectrum& spectrum) { return (spectrum * Spectrum::high_band()).variance(); }
-
 }  // namespace
 
 NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team,
@@ -175,7 +179,7 @@ NoiseModel estimate_model(const Image& image, std::optional<double> water, Team&
     }
   }
   const double high_sigma = sigmas.empty() ? 0 : quantile(std::move(sigmas), 0.5);
-  return {spectrum.power, high_sigma / std::sqrt(high_share(spectrum))};
+  return {spectrum.power, high_sigma / std::sqrt(Survey::expected_level(spectrum))};
 }
 
 }  // namespace detail
@@ -201,7 +205,7 @@ void noise_map(const Image& image, const NoiseModel& model, View sigma, std::opt
   require_water(water);
   const Shape shape = image.pixels.shape;
   require_shape("sigma", sigma, shape);
-  const float share = high_share(spectrum_of(model));
+  const float share = Survey::expected_level(spectrum_of(model));
   Team team(execution);
   for (Index z = 0; z < shape.slices; ++z) {
     const SurveyedSlice source = survey_slices(image, {z}, water, team, 1.0 / shape.slices)[0];

@@ -53,6 +53,11 @@ Spectrum Spectrum::white() {
   return of([](float /*down*/, float /*across*/) { return 1; });
 }
 
+const Spectrum& Spectrum::low_band() {
+  static const Spectrum band = band_power(&Bands::low);
+  return band;
+}
+
 const Spectrum& Spectrum::mid_band() {
   static const Spectrum band = band_power(&Bands::mid);
   return band;
@@ -75,7 +80,8 @@ float Spectrum::at(float down, float across) const {
   const auto column = static_cast<Index>(x);
   const auto along = [&](Index line) {
     const float* values = power.data() + line % size * size;
-    return values[column % size] + (x - column) * (values[(column + 1) % size] - values[column % size]);
+    return values[column % size] +
+           (x - column) * (values[(column + 1) % size] - values[column % size]);
   };
   return along(row) + (y - row) * (along(row + 1) - along(row));
 }

@@ -23,6 +23,7 @@ struct Spectrum {
 
   static Spectrum white();
   /// The power that the filters of a band pass.
+  static const Spectrum& low_band();
   static const Spectrum& mid_band();
   static const Spectrum& high_band();
   static const Spectrum& detail_band();

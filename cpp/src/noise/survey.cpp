@@ -3,14 +3,15 @@
 #include <cmath>
 
 #include "support/statistics.hpp"
-#include "support/tune.hpp"
 
 namespace fdsc::detail {
 namespace {
 
 using kernels::block_size;
 
-/// Up to three values and their weight, all multiplied by the weight.
+constexpr float negligible = 1e-6F;
+
+/// Three values and their weight, all multiplied by the weight.
 using Weighted = std::array<float, 4>;
 
 /// Blurs with a two-sided exponential. Its long tails carry values across untrusted regions.
@@ -31,20 +32,20 @@ void spread(std::vector<Weighted>& grid, Index rows, Index columns, float decay)
   for (Index i = (rows - 1) * columns - 1; i >= 0; --i) follow(i, i + columns);
 }
 
-/// Falls from 1 to 0 as `excess` grows past 0.
-float doubt(float excess) {
-  const float square = std::max(excess, 0.0F) * std::max(excess, 0.0F);
-  return 1 / (1 + square * square);
+/// 1 for a value up to `plausible`, a half at `doubtful`, and soon 0.
+float doubt(float value, float plausible, float doubtful) {
+  const float excess = std::max(value - plausible, 0.0F) / (doubtful - plausible);
+  return 1 / (1 + excess * excess * (excess * excess));
 }
 
-/// A quantile of `value(block)`, over a sample of the blocks that weigh at least `least`.
+/// A quantile of `value(block)`, over a sample of the blocks that have a weight.
 template <class Value>
-float typical(const std::vector<float>& weights, float least, double share, Value value) {
+float typical(const std::vector<float>& weights, double share, Value value) {
   constexpr Index enough = 600;
   std::vector<Index> blocks;
   blocks.reserve(weights.size());
   for (Index i = 0; i < count_of(weights); ++i) {
-    if (weights[i] >= least) blocks.push_back(i);
+    if (weights[i] > 0) blocks.push_back(i);
   }
   std::vector<float> values;
   for (const Index i : spread_evenly(count_of(blocks), enough)) values.push_back(value(blocks[i]));
@@ -58,6 +59,15 @@ Survey::Survey(Shape shape)
       columns_(divide_up(shape.columns, block_size)),
       blocks_(rows_ * columns_),
       is_data_(rows_ * columns_) {}
+
+float Survey::expected_level(const Spectrum& spectrum) {
+  // The narrower the spectrum, the more blocks scatter, and the more of the loud ones are doubted.
+  // Fitted on pure noise, from white to very soft.
+  constexpr float loss_for_narrowness = 0.02F;
+  const Spectrum high = spectrum * Spectrum::high_band();
+  const float narrowness = (high * high).variance() / (high.variance() * high.variance());
+  return high.variance() / (0.99F + loss_for_narrowness * std::min(narrowness, 16.0F));
+}
 
 Region Survey::reads(const Region& tile) {
   return {tile.top, tile.left, round_up(tile.rows, block_size) + 1,
@@ -102,9 +112,9 @@ std::vector<float> Survey::find_candidates() {
 void Survey::find_object(std::optional<double> water, const std::vector<float>& weights) {
   constexpr float least_contrast = 6;  // in sigmas of the high band; less is no air
   const auto low = [&](Index i) { return blocks_[i].low; };
-  const float air = typical(weights, 1, 0.02, low);
-  const float densest = typical(weights, 1, 0.9, low);
-  const float noise = typical(weights, 1, 0.5, [&](Index i) { return blocks_[i].high_energy; });
+  const float air = typical(weights, 0.02, low);
+  const float densest = typical(weights, 0.9, low);
+  const float noise = typical(weights, 0.5, [&](Index i) { return blocks_[i].high_energy; });
   object_threshold_ = air + static_cast<float>(water.value_or(densest - air)) / 2;
   if (object_threshold_ > densest || densest - air < least_contrast * std::sqrt(noise)) {
     object_threshold_ = std::numeric_limits<float>::lowest();
@@ -113,7 +123,7 @@ void Survey::find_object(std::optional<double> water, const std::vector<float>& 
 
 void Survey::finish(std::optional<double> water, double scale) {
   const Index count = count_of(blocks_);
-  std::vector<float> candidates = find_candidates();
+  const std::vector<float> candidates = find_candidates();
   trust_.assign(count, 0);
   levels_.assign(count, 0);
   streaks_.assign(count, {});
@@ -121,44 +131,63 @@ void Survey::finish(std::optional<double> water, double scale) {
   if (water) *water *= scale;
   find_object(water, candidates);
 
-  // Air is often clipped, and lung is full of vessels, so the tissue next to them speaks louder.
-  const float air_weight = TUNE("AIRW", 0.1);
-  for (Index i = 0; i < count; ++i) candidates[i] *= in_object(i) ? 1 : air_weight;
+  std::vector<float> tissue(count);
+  for (Index i = 0; i < count; ++i) tissue[i] = in_object(i) ? candidates[i] : 0;
   // Anatomy raises the mid band before it raises the high one.
-  const float noise_ratio = typical(candidates, 1, 0.3, [&](Index i) {
-    return blocks_[i].mid_energy / blocks_[i].high_energy;
-  });
-  const float usual = typical(candidates, 1, 0.4, [&](Index i) { return blocks_[i].high_energy; });
+  const auto ratio = [&](Index i) { return blocks_[i].mid_energy / blocks_[i].high_energy; };
+  const float noise_ratio = std::max(typical(tissue, 0.3, ratio), negligible);
+  const float usual = typical(tissue, 0.4, [&](Index i) { return blocks_[i].high_energy; });
 
-  // Each pass trusts the blocks that the last one's level explains, and averages their sigma.
-  const float mid_allowance = TUNE("MIDA", 1.5), high_allowance = TUNE("HIGHA", 1.3);
-  const float decay = TUNE("DECAY", 0.55);
-  constexpr float background = 1e-6F;  // the slice's usual level, where nothing is near
-  std::vector<Weighted> own(count);
+  // Each round trusts the blocks that the last one's level explains, and averages them.
+  constexpr int rounds = 2;
+  constexpr float first_ceiling = 1.5F;  // times the usual level
   for (Index i = 0; i < count; ++i) {
-    const kernels::BlockMoments& block = blocks_[i];
-    const float gradient = block.gradient_energy + std::numeric_limits<float>::min();
-    own[i] = {std::sqrt(block.high_energy / usual), block.gradient_cos / gradient,
-              block.gradient_sin / gradient, 1};
-    levels_[i] = std::min(block.high_energy, TUNE("START", 2) * usual) + usual * background;
+    levels_[i] = std::clamp(blocks_[i].high_energy, negligible * usual, first_ceiling * usual);
   }
-  std::vector<Weighted> grid(count);
-  for (int pass = 0; pass < TUNE("PASSES", 3); ++pass) {
+  for (int round = 0; round < rounds; ++round) {
     for (Index i = 0; i < count; ++i) {
       const float inverse = 1 / levels_[i];
-      const float mid = blocks_[i].mid_energy * inverse / (noise_ratio + background);
-      const float high = blocks_[i].high_energy * inverse;
-      trust_[i] = candidates[i] * doubt((mid - mid_allowance) * TUNE("MIDS", 1)) * doubt((high - high_allowance) * TUNE("HIGHS", 1.5));
-      for (int k = 0; k < 4; ++k) grid[i][k] = trust_[i] * own[i][k];
-      grid[i][0] += background;
-      grid[i][3] += background;
+      trust_[i] = candidates[i] * doubt(blocks_[i].mid_energy * inverse / noise_ratio, 1.1F, 2.1F) *
+                  doubt(blocks_[i].high_energy * inverse, 1.3F, 2);
     }
-    spread(grid, rows_, columns_, decay);
-    for (Index i = 0; i < count; ++i) {
-      const float inverse = 1 / grid[i][3];
-      levels_[i] = TUNE("BIAS", 1.04) * usual * (grid[i][0] * inverse) * (grid[i][0] * inverse);
-      streaks_[i] = {grid[i][1] * inverse, grid[i][2] * inverse};
-    }
+    // Air is often clipped, so it has little say in the level of the tissue next to it.
+    constexpr float air_weight = 0.1F;
+    average_trusted(usual, air_weight, true);
+  }
+  // Lung is quieter than the chest wall, and keeps its vessels only at its own level.
+  constexpr float own_weight = 4;
+  average_trusted(usual, own_weight, false);
+
+  constexpr float beyond_noise = 4;
+  for (Index i = 0; i < count; ++i) {
+    const float excess = blocks_[i].mid_energy - beyond_noise * noise_ratio * levels_[i];
+    anatomy_ += is_data(i) ? std::max(excess, 0.0F) / count : 0;
+  }
+}
+
+/// Sets the levels and streaks to local means over the trusted blocks: everywhere, or only where
+/// that lowers the level in air.
+void Survey::average_trusted(float usual, float air_weight, bool everywhere) {
+  // A block's say falls by this factor with each block of distance: more is steadier and less
+  // local.
+  constexpr float decay = 0.6F;
+  const Index count = count_of(blocks_);
+  std::vector<Weighted> grid(count);
+  for (Index i = 0; i < count; ++i) {
+    const kernels::BlockMoments& block = blocks_[i];
+    const float weight = trust_[i] * (in_object(i) ? 1 : air_weight);
+    const float directed = weight / (block.gradient_energy + negligible * usual);
+    // The usual level serves where nothing near is trusted.
+    grid[i] = {weight * std::sqrt(block.high_energy / usual) + negligible,
+               directed * block.gradient_cos, directed * block.gradient_sin, weight + negligible};
+  }
+  spread(grid, rows_, columns_, decay);
+  for (Index i = 0; i < count; ++i) {
+    const float inverse = 1 / grid[i][3];
+    const float level = usual * (grid[i][0] * inverse) * (grid[i][0] * inverse);
+    if (!everywhere && (in_object(i) || level > levels_[i])) continue;
+    levels_[i] = level;
+    streaks_[i] = {grid[i][1] * inverse, grid[i][2] * inverse};
   }
 }
 

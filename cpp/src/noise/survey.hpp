@@ -15,6 +15,9 @@ class Survey {
   Survey() = default;
   explicit Survey(Shape shape);
 
+  /// The level that a survey finds in noise of this spectrum.
+  static float expected_level(const Spectrum& spectrum);
+
   /// The region to split for add_tile().
   static Region reads(const Region& tile);
   /// Threads may add different tiles at once.
@@ -31,6 +34,9 @@ class Survey {
   bool in_object(Index block) const { return blocks_[block].low >= object_threshold_; }
   bool is_data(Index block) const { return is_data_[block] != 0; }
 
+  /// The mean energy of the mid band that noise does not explain.
+  float anatomy() const { return anatomy_; }
+
   /// The noise's variance in the high band, for each block and at a pixel.
   const std::vector<float>& levels() const { return levels_; }
   float level_at(float y, float x) const;
@@ -39,11 +45,13 @@ class Survey {
  private:
   std::vector<float> find_candidates();
   void find_object(std::optional<double> water, const std::vector<float>& weights);
+  void average_trusted(float usual, float air_weight, bool everywhere);
 
   Index rows_ = 0;
   Index columns_ = 0;
   bool noisy_ = false;
   float object_threshold_ = 0;
+  float anatomy_ = 0;
   std::vector<kernels::BlockMoments> blocks_;
   std::vector<std::uint8_t> is_data_;
   std::vector<float> trust_;

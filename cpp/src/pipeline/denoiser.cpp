@@ -6,7 +6,7 @@
 #include "coding/fdsc2_coder.hpp"
 #include "noise/estimate.hpp"
 #include "pipeline/presets.hpp"
-#include "pipeline/slab.hpp"
+#include "pipeline/slabs.hpp"
 #include "support/checks.hpp"
 #include "support/views.hpp"
 
@@ -25,7 +25,8 @@ void require_options(const Options& options) {
   require_between("gamma", options.gamma, 1e-6, 1e6);
   require_at_least_zero("eta", options.eta);
   require_water(options.water);
-  if (const auto* sigma = std::get_if<double>(&options.noise)) require_at_least_zero("noise", *sigma);
+  if (const auto* sigma = std::get_if<double>(&options.noise))
+    require_at_least_zero("noise", *sigma);
   if (const auto* model = std::get_if<NoiseModel>(&options.noise)) spectrum_of(*model);
 }
 
@@ -67,20 +68,27 @@ class Denoiser::Plan {
     idle_workspaces_.if_free([&](auto& idle) { workspaces.swap(idle); });
     workspaces.resize(std::max<Index>(team.size(), count_of(workspaces)));
 
-    // Enough slices at once to keep every thread busy, and few enough to stay in the cache.
-    const Shape shape = output.shape;
-    const Index batch = divide_up(Index{team.size()} << 19, shape.rows * shape.columns);
-    for (Index done = 0; done < shape.slices; done += batch) {
-      const Index count = std::min(batch, shape.slices - done);
-      run_batch(pipeline, image, first + done, slices_of(output, done, count), workspaces, team,
-                1.0 * count / shape.slices);
+    const Index count = output.shape.slices;
+    if (reach(image.slice_spacing, image.pixel_spacing) > 0 && image.pixels.shape.slices >= 3) {
+      const auto noise_of = [&](const SurveyedSlice& source) { return noise_in(source, pipeline); };
+      Slabs slabs(pipeline, image, options_.water, noise_of, workspaces, team);
+      for (Index i = 0; i < count; ++i) slabs.denoise(first + i, slices_of(output, i), 1.0 / count);
+    } else {
+      // Enough slices at once to keep every thread busy, and few enough to stay in the cache.
+      const Index batch =
+          divide_up(Index{team.size()} << 19, output.shape.rows * output.shape.columns);
+      for (Index done = 0; done < count; done += batch) {
+        const Index size = std::min(batch, count - done);
+        run_batch(pipeline, image, first + done, slices_of(output, done, size), workspaces, team,
+                  1.0 * size / count);
+      }
     }
     idle_workspaces_.if_free([&](auto& idle) { idle.swap(workspaces); });
   }
 
  private:
   Pipeline pipeline_for(const Spectrum& spectrum, Team& team) const {
-    return fdsc2_ ? fdsc2_pipeline(fdsc2_, options_, spectrum)
+    return fdsc2_ ? fdsc2_pipeline(fdsc2_, dictionary_->patch_size, options_, spectrum)
                   : grouped_pipeline(*dictionary_, options_, spectrum, team);
   }
 
@@ -96,40 +104,35 @@ class Denoiser::Plan {
     return *made;
   }
 
+  NoiseLevel noise_in(const SurveyedSlice& source, const Pipeline& pipeline) const {
+    const auto* sigma = std::get_if<double>(&options_.noise);
+    if (sigma == nullptr) return {&source.survey, pipeline.survey_factor};
+    // Past this many spreads of the slice, more noise changes nothing and would overflow.
+    const double scaled = std::min(*sigma * source.slice.units().scale, 1e12);
+    return {nullptr, static_cast<float>(scaled * scaled * pipeline.variance_factor)};
+  }
+
   void run_batch(const Pipeline& pipeline, const Image& image, Index first, const View& output,
                  std::vector<Workspace>& workspaces, Team& team, double share) const {
     const Index count = output.shape.slices;
-    const auto* sigma = std::get_if<double>(&options_.noise);
-    const bool in_slabs = reach(image.slice_spacing, image.pixel_spacing) > 0;
-    std::vector<SurveyedSlice> slices(count);
-    if (sigma == nullptr || in_slabs) {
+    std::vector<SurveyedSlice> sources(count);
+    if (std::holds_alternative<double>(options_.noise)) {
+      team.run(count, [&](Index i, int /*worker*/) { sources[i].slice = Slice(image, first + i); });
+    } else {
       std::vector<Index> indices(count);
       std::iota(indices.begin(), indices.end(), first);
-      slices = survey_slices(image, indices, options_.water, team);
-    } else {
-      team.run(count, [&](Index i, int /*worker*/) { slices[i].slice = Slice(image, first + i); });
+      sources = survey_slices(image, indices, options_.water, team);
     }
-
     std::vector<Job> jobs;
     for (Index i = 0; i < count; ++i) {
-      const Slice& slice = slices[i].slice;
-      NoiseLevel noise{&slices[i].survey, pipeline.survey_factor};
-      if (sigma != nullptr) {
-        // Past this many spreads of the slice, more noise changes nothing and would overflow.
-        const double scaled = std::min(*sigma * slice.units().scale, 1e12);
-        noise = {nullptr, static_cast<float>(scaled * scaled * pipeline.variance_factor)};
-      }
-      const Job job{&slice, noise,
-                    [&slice, target = slices_of(output, i)](Index y, Index x, Index size,
-                                                            const float* change) {
-                      slice.write_changed(y, x, size, change, target);
-                    }};
-      if (!in_slabs || !denoise_in_slab(pipeline, image, first + i, job, slices[i].survey,
-                                        workspaces, team, share / count)) {
-        jobs.push_back(job);
-      }
+      const Slice* slice = &sources[i].slice;
+      const auto write = [slice, target = slices_of(output, i)](Index y, Index x, Index size,
+                                                                const float* change) {
+        slice->write_changed(y, x, size, change, target);
+      };
+      jobs.push_back({slice, noise_in(sources[i], pipeline), write});
     }
-    pipeline.run(jobs, workspaces, team, share * count_of(jobs) / count);
+    pipeline.run(jobs, workspaces, team, share);
   }
 
   std::shared_ptr<const DictionaryData> dictionary_;
@@ -154,7 +157,8 @@ void Denoiser::operator()(const Image& input, View output, const Execution& exec
   part(input, 0, output, execution);
 }
 
-void Denoiser::part(const Image& input, Index first, View output, const Execution& execution) const {
+void Denoiser::part(const Image& input, Index first, View output,
+                    const Execution& execution) const {
   require_image(input);
   const Shape shape = input.pixels.shape;
   require_slices("output", output);

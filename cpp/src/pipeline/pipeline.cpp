@@ -1,21 +1,17 @@
 #include "pipeline/pipeline.hpp"
 
-#include <deque>
-
-#include "support/tune.hpp"
-
 namespace fdsc::detail {
 namespace {
 
 /// Leaves the tile's estimate in the workspace's composition.
-void code_tile(const Coder& coder, const Slice& slice, const NoiseLevel& noise, const Region& tile,
-               Workspace& workspace, Team& team, int worker) {
+void code_tile(const Pipeline& pipeline, const Job& job, const Region& tile, Workspace& workspace,
+               Team& team, int worker) {
   Composition& composition = workspace.composition;
-  composition.begin(coder.layout(), slice.shape(), tile);
-  workspace.bands.split(slice, composition.region());
+  composition.begin(pipeline.layout, job.slice->shape(), tile);
+  workspace.bands.split(*job.slice, composition.region());
   composition.clear(workspace.bands.planes().detail, workspace.bands.stride());
   if (workspace.bands.count_padding(tile) < tile.rows * tile.columns) {
-    coder.code(noise, workspace, team, worker);
+    pipeline.coder->code(job.noise, workspace, team, worker);
   }
 }
 
@@ -59,16 +55,17 @@ void add_enlarged(const Bands& change, Index y, float amount, float* row) {
 }
 
 /// What the coarse coder changes in each slice, at half size.
-std::deque<Plane> coarse_changes(const Pipeline& pipeline, const std::vector<Job>& jobs,
-                                 std::vector<Workspace>& workspaces, Team& team, double share) {
+std::vector<Plane> coarse_changes(const Pipeline& pipeline, const std::vector<Job>& jobs,
+                                  std::vector<Workspace>& workspaces, Team& team, double share) {
   const Shape full = jobs[0].slice->shape();
   const Shape shape{divide_up(full.rows, 2), divide_up(full.columns, 2)};
-  std::deque<Plane> halves;
-  std::deque<Plane> changes;
-  std::deque<Slice> slices;
+  std::vector<Plane> halves;
+  std::vector<Plane> changes;
+  std::vector<Slice> slices;
+  slices.reserve(jobs.size());  // the jobs point into it
   std::vector<Job> coarse_jobs;
   for (const Job& job : jobs) {
-    NoiseLevel noise = job.noise.times(TUNE("ML", 0.8));
+    NoiseLevel noise = job.noise;
     noise.zoom *= 2;
     slices.emplace_back(halves.emplace_back(shape).view());
     coarse_jobs.push_back({&slices.back(), noise, changes.emplace_back(shape).sink()});
@@ -80,6 +77,7 @@ std::deque<Plane> coarse_changes(const Pipeline& pipeline, const std::vector<Job
   });
   Pipeline coarse;
   coarse.coder = pipeline.coarse_coder;
+  coarse.layout = pipeline.coarse_layout;
   coarse.run(coarse_jobs, workspaces, team, share);
   return changes;
 }
@@ -90,20 +88,20 @@ void Pipeline::run(const std::vector<Job>& jobs, std::vector<Workspace>& workspa
                    double share) const {
   if (jobs.empty()) return;
   const double coarse_share = coarse_coder ? share / 6 : 0;
-  const std::deque<Plane> coarse =
+  const std::vector<Plane> coarse =
       coarse_coder ? coarse_changes(*this, jobs, workspaces, team, coarse_share)
-                   : std::deque<Plane>();
+                   : std::vector<Plane>();
   const Tiles tiles(jobs[0].slice->shape());
   const auto denoise_tile = [&](Index task, int worker) {
     const Index index = task / tiles.count();
     const Job& job = jobs[index];
     const Region tile = tiles[task % tiles.count()];
     Workspace& workspace = workspaces[worker];
-    code_tile(*coder, *job.slice, job.noise, tile, workspace, team, worker);
+    code_tile(*this, job, tile, workspace, team, worker);
     if (coarse_coder) workspace.coarse_bands.split(Slice(coarse[index].view()), halved(tile));
 
     std::array<float, Tiles::largest_side> change{};
-    const float made = amount;
+    const float made = job.keeps_grain ? amount * (1 - grain) : amount;
     for (Index y = tile.top; y < tile.bottom(); ++y) {
       workspace.composition.change(y, eta, change.data());
       for (float& value : change) value *= made;

@@ -17,13 +17,16 @@ struct Job {
   const Slice* slice;
   NoiseLevel noise;
   Sink sink;
+  bool keeps_grain = true;
 };
 
 /// The coders for one noise spectrum, and how far their estimates are followed.
 struct Pipeline {
   std::shared_ptr<const Coder> coder;
-  /// Codes the slice at half size, to clean the low band too. FD-SC2 has none.
+  PatchLayout layout;
+  /// Codes the slice at half size, to clean the low band too. Often there is none.
   std::shared_ptr<const Coder> coarse_coder;
+  PatchLayout coarse_layout;
   /// Turns a survey's level, or a white noise's variance, into the level that the coders take.
   float survey_factor = 1;
   float variance_factor = 1;
@@ -31,6 +34,8 @@ struct Pipeline {
   /// The shares of the coders' changes that are made.
   float amount = 1;
   float coarse_amount = 0;
+  /// The share of the removed noise that is put back.
+  float grain = 0;
 
   /// The slices have one shape. There is a workspace for each of the team's workers.
   void run(const std::vector<Job>& jobs, std::vector<Workspace>& workspaces, Team& team,
@@ -45,8 +50,9 @@ class Plane {
   float* operator[](Index y) const { return values_.get() + y * shape_.columns; }
   ConstView view() const { return {values_.get(), shape_}; }
   Job::Sink sink() const {
-    return [this](Index y, Index x, Index count, const float* change) {
-      std::copy_n(change, count, (*this)[y] + x);
+    return [values = values_.get(), stride = shape_.columns](Index y, Index x, Index count,
+                                                             const float* change) {
+      std::copy_n(change, count, values + y * stride + x);
     };
   }
 

@@ -4,34 +4,64 @@
 
 #include "coding/grouped_coder.hpp"
 #include "support/statistics.hpp"
-#include "support/tune.hpp"
 
 namespace fdsc::detail {
 namespace {
 
+/// How one scale is coded: whose groups, a patch at every how many pixels, and how carefully.
+struct Pass {
+  Preset groups;
+  Index step;
+  GroupedSettings settings;
+};
+
 struct PresetSettings {
-  GroupedSettings fine;
-  /// Whose groups code the half-size slice, and how.
-  Preset coarse_groups;
-  GroupedSettings coarse;
+  Pass fine;
+  Pass coarse;
   bool follows_streaks;
 };
+
+const std::array<PresetSettings, 3> presets{{
+    {{Preset::fast, 4, {{32, 8}, 2}}, {Preset::fast, 4, {{32, 8}, 3}}, false},
+    {{Preset::balanced, 3, {{48, 12}, 1}}, {Preset::fast, 3, {{48, 12}, 3}}, false},
+    {{Preset::best, 2, {{64, 24}, 0.7F}}, {Preset::balanced, 3, {{48, 12}, 2}}, true},
+}};
+
+/// Choosing the likeliest group fits the noise a little. Overstating the noise makes up for that.
+constexpr double overstatement = 1.15;
+/// Without this share of the removed noise, tissue looks like wax.
+constexpr double grain = 0.17;
+/// A patch knows its middle best, and a taper also hides the grid of patches.
+constexpr float taper = 2;
+
+/// Cleaning the low band fades faint lesions, so it begins only where a very soft kernel or small
+/// pixels would leave more than half of the noise.
+double low_band_share(const Spectrum& spectrum, double strength) {
+  constexpr double tolerated = 0.11;  // of the variance
+  constexpr double ramp = 0.15;
+  constexpr double most = 1 - grain;
+  const double held = (spectrum * Spectrum::low_band()).variance() * strength;
+  return std::clamp((held - tolerated) / ramp, 0.0, most);
+}
 
 /// The spectrum, or a family of them with streaks of each direction and strength.
 std::vector<NoiseTexture> textures(const Spectrum& spectrum, bool follow_streaks) {
   if (!follow_streaks) return {{{}, spectrum}};
   const Spectrum round = spectrum.isotropic();
   std::vector<NoiseTexture> family{{{}, round}};
-  for (const auto& [contrast, directions] : {std::pair{TUNE("A1", 0.55), 6}, {TUNE("A2", 1.3), 10}}) {
+  // (the log of the power's swing about the circle, the number of directions)
+  for (const auto& [swing, directions] : {std::pair{0.5, 6}, {1.3, 10}}) {
     for (int i = 0; i < directions; ++i) {
-      const double exponent = contrast;
-      const double angle = 2 * pi * i / directions;
-      const Spectrum streaked = (round * Spectrum::of([&](float down, float across) {
-                                   if (down == 0 && across == 0) return 1.0;
-                                   return std::exp(exponent * std::cos(2 * std::atan2(down, across) - angle));
-                                 })).normalised();
-      const Streaks s = streaked.streaks();
-      family.push_back({{s.cos * TUNE("AK", 1), s.sin * TUNE("AK", 1)}, streaked});
+      const auto around = [swing = swing, turn = 2 * pi * i / directions](float down,
+                                                                          float across) {
+        const bool centre = down == 0 && across == 0;
+        return centre ? 1 : std::exp(swing * std::cos(2 * std::atan2(down, across) - turn));
+      };
+      const Spectrum streaked = (round * Spectrum::of(around)).normalised();
+      // A survey averages over turning streaks, and so reads them this much weaker.
+      constexpr float smoothing = 0.85F;
+      const Streaks streaks = streaked.streaks();
+      family.push_back({{smoothing * streaks.cos, smoothing * streaks.sin}, streaked});
     }
   }
   return family;
@@ -41,51 +71,46 @@ std::vector<NoiseTexture> textures(const Spectrum& spectrum, bool follow_streaks
 Pipeline with_strength(const Options& options, const Spectrum& spectrum, double level) {
   Pipeline pipeline;
   pipeline.variance_factor = static_cast<float>(level * std::max(options.strength, 1.0));
-  pipeline.survey_factor = pipeline.variance_factor / (spectrum * Spectrum::high_band()).variance();
+  pipeline.survey_factor = pipeline.variance_factor / Survey::expected_level(spectrum);
   pipeline.amount = static_cast<float>(std::min(options.strength, 1.0));
   return pipeline;
 }
 
 }  // namespace
 
-Pipeline fdsc2_pipeline(std::shared_ptr<const Coder> coder, const Options& options,
+Pipeline fdsc2_pipeline(std::shared_ptr<const Coder> coder, Index side, const Options& options,
                         const Spectrum& spectrum) {
   // The paper's sigma is that of white noise with the same energy in the mid band.
   const Spectrum& mid = Spectrum::mid_band();
   const double whiteness = (spectrum * mid).variance() / mid.variance();
   Pipeline pipeline = with_strength(options, spectrum, options.gamma * whiteness);
   pipeline.coder = std::move(coder);
+  pipeline.layout = {side};
   pipeline.eta = static_cast<float>(options.eta);
   return pipeline;
 }
 
 Pipeline grouped_pipeline(const DictionaryData& dictionary, const Options& options,
                           const Spectrum& spectrum, Team& team) {
-  const std::array<PresetSettings, 3> presets{{
-      {{(Index)TUNE("ST0", 4), {32, 8}, TUNE("FM0", 2)}, Preset::fast, {0, {}, 0}, false},
-      {{(Index)TUNE("ST1", 3), {(Index)TUNE("SC1", 48), (Index)TUNE("SR1", 16)}, TUNE("FM1", 1)}, (Preset)TUNE("CG1", 0), {(Index)TUNE("CST1", 3), {32, 12}, 1}, TUNE("STREAK1", 0) > 0},
-      {{(Index)TUNE("ST2", 2), {(Index)TUNE("SC2", 96), (Index)TUNE("SR2", 24)}, TUNE("FM2", -1)}, (Preset)TUNE("CG2", 1), {2, {64, 16}, 0}, TUNE("STREAK2", 1) > 0},
-  }};
   const PresetSettings& preset = presets[static_cast<int>(options.preset)];
-  const auto groups_of = [&](Preset owner) -> const Mixture& {
-    return dictionary.mixtures[static_cast<int>(owner)];
-  };
+  // A user who states the noise as white gets the plain estimate under that model.
   const bool white = std::holds_alternative<double>(options.noise);
-
-  // Choosing the likeliest group fits the noise a little; overstating it makes up for that.
-  Pipeline pipeline = with_strength(options, spectrum, TUNE("LEV", 1.15));
   std::vector<NoiseTexture> family = textures(spectrum, preset.follows_streaks && !white);
-  pipeline.coder = std::make_shared<GroupedCoder>(groups_of(options.preset), family, preset.fine, team);
-  pipeline.coarse_amount = pipeline.amount;
-  if (!white) {
-    const double strength = std::max(options.strength, 1.0);
-    pipeline.amount *= static_cast<float>(1 - TUNE("GRAIN", 0.17) / (strength * strength));
-    pipeline.coarse_amount *= static_cast<float>(1 - TUNE("CGRAIN", 0.5) / strength);
-  }
-  if (preset.coarse.step > 0) {
+  const auto prepare = [&](const Pass& pass, PatchLayout& layout) {
+    const Mixture& mixture = dictionary.mixtures[static_cast<int>(pass.groups)];
+    layout = {mixture.side, pass.step, true, taper};
+    return std::make_shared<GroupedCoder>(mixture, family, pass.settings, team);
+  };
+
+  Pipeline pipeline = with_strength(options, spectrum, overstatement);
+  const double strength = std::max(options.strength, 1.0);
+  pipeline.coder = prepare(preset.fine, pipeline.layout);
+  pipeline.grain = white ? 0 : static_cast<float>(grain / (strength * strength));
+  pipeline.coarse_amount =
+      pipeline.amount * (white ? 1 : static_cast<float>(low_band_share(spectrum, strength)));
+  if (pipeline.coarse_amount > 0) {
     for (NoiseTexture& texture : family) texture.spectrum = texture.spectrum.halved();
-    pipeline.coarse_coder =
-        std::make_shared<GroupedCoder>(groups_of(preset.coarse_groups), family, preset.coarse, team);
+    pipeline.coarse_coder = prepare(preset.coarse, pipeline.coarse_layout);
   }
   return pipeline;
 }

@@ -38,7 +38,8 @@ int quota_of(const std::string& group) {
   return static_cast<int>(std::min<double>(std::ceil(quota / period), max_threads));
 }
 
-/// A container's quota is at the root. A service's or a batch job's is on the way down to its group.
+/// A container's quota is at the root. A service's or a batch job's is on the way down to its
+/// group.
 int quota_cores() {
   int cores = quota_of("");
   std::ifstream groups("/proc/self/cgroup");
