@@ -45,7 +45,7 @@ def overlapping_ellipses(random: np.random.Generator, side: int) -> Plane:
 
 
 def phantom(random: np.random.Generator) -> Plane:
-    """Warped ellipses with sharp and soft edges, as a scanner and partial volume would blur them."""
+    """Warped ellipses, blurred as a scanner and partial volume would blur them."""
     side = SIDE * OVERSAMPLING
     warp = [0.8 * OVERSAMPLING * smooth_field(random, side, 4 * OVERSAMPLING) for _ in range(2)]
     plane = ndimage.map_coordinates(

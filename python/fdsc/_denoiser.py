@@ -129,7 +129,8 @@ class Denoiser:
         pixels = arguments.samples("image", sample)
         data = arguments.mask_samples(mask, pixels.shape)
         model = _core.estimate_noise(pixels, data, self._options["water"], self._threads)
-        return Denoiser(self._dictionary, **self._options | {"noise": from_core(model)})
+        options: dict[str, Any] = self._options | {"noise": from_core(model)}
+        return Denoiser(self._dictionary, **options)
 
     def _part(
         self,

@@ -133,10 +133,10 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
 
 def _references(images: Any) -> list[Array]:
     """Reads no more of a lazy sequence than the core will use."""
-    if isinstance(images, str | bytes) or not isinstance(images, Iterable):
-        raise TypeError(f"images must be arrays, not {type(images).__name__}")
     if getattr(images, "ndim", 3) != 3:
         return [samples("images", images)]
+    if isinstance(images, str | bytes) or not isinstance(images, Iterable):
+        raise TypeError(f"images must be arrays, not {type(images).__name__}")
     slices: Any = images if hasattr(images, "__getitem__") else list(images)
     count = slices.shape[0] if hasattr(slices, "shape") else len(slices)
     return [samples("images", slices[i]) for i in _core.Dictionary.reference_sample(count)]

@@ -46,7 +46,4 @@ class Coder {
                     int worker) const = 0;
 };
 
-/// Noise below this variance, in working units, is lost in float rounding: a patch stays as it is.
-constexpr float negligible_variance = 1e-11F;
-
 }  // namespace fdsc::detail

@@ -83,7 +83,7 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
   for (Index slice = 0; slice < count_of(slices); ++slice) {
     const Survey& survey = slices[slice].survey;
     for (Index block = 0; block < survey.rows() * survey.columns(); ++block) {
-      if (survey.trust(block) == 0 || !survey.in_object(block)) continue;
+      if (!survey.shows_noise(block)) continue;
       const Index row = block / survey.columns();
       const Index column = block % survey.columns();
       float trust = 1;

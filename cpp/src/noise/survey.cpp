@@ -57,6 +57,7 @@ float typical(const std::vector<float>& weights, double share, Value value) {
 Survey::Survey(Shape shape)
     : rows_(divide_up(shape.rows, block_size)),
       columns_(divide_up(shape.columns, block_size)),
+      is_plane_(shape.rows > 2 && shape.columns > 2),
       blocks_(rows_ * columns_),
       is_data_(rows_ * columns_) {}
 
@@ -86,12 +87,37 @@ void Survey::add_tile(const Bands& bands, const Region& tile) {
   }
 }
 
-/// 1 for each block that could be noise, and 0 for padding, constants and lone sharp edges.
+/// The least energy of the high band within `radius` blocks of each block, padding aside.
+std::vector<float> Survey::quietest_near(Index radius) const {
+  const Index count = count_of(blocks_);
+  const Index stride = columns_ + 2 * radius;
+  std::vector<float> framed((rows_ + 2 * radius) * stride, std::numeric_limits<float>::max());
+  for (Index y = 0; y < rows_; ++y) {
+    for (Index x = 0, i = y * columns_; x < columns_; ++x, ++i) {
+      if (is_data(i)) framed[(y + radius) * stride + x + radius] = blocks_[i].high_energy;
+    }
+  }
+  // Each sweep widens the window by one block, first across and then down.
+  for (Index sweep = 0; sweep < 4 * radius; ++sweep) {
+    const Index step = sweep < 2 * radius ? 1 : stride;
+    for (Index i = 0; i + step < count_of(framed); ++i) {
+      framed[i] = std::min(framed[i], framed[i + step]);
+    }
+  }
+  std::vector<float> quietest(count);
+  for (Index y = 0; y < rows_; ++y)
+    std::copy_n(&framed[y * stride], columns_, &quietest[y * columns_]);
+  return quietest;
+}
+
+/// 1 for each block that could be noise, and 0 for padding, constants and clean edges.
 std::vector<float> Survey::find_candidates() {
   constexpr float most_flat = 0.6F;        // clipped or noise-free above this share
   constexpr float least_gaussian = 0.45F;  // mean(|x|)^2 / mean(x^2) is 0.64 for noise
+  constexpr float most_aligned = 0.85F;    // 1 for an edge or bars; streaks reach about 0.7
+  constexpr float steepest = 200;          // noise leaves no neighbour this much quieter
   constexpr float rounding = 1e-12F;       // what float arithmetic leaves of a constant
-  constexpr float least_share = 0.2F;      // of the blocks that vary; fewer are a fine pattern
+  const std::vector<float> quietest = quietest_near(1);
   std::vector<float> weights(blocks_.size());
   float varying = 0;
   float candidates = 0;
@@ -99,13 +125,41 @@ std::vector<float> Survey::find_candidates() {
     const kernels::BlockMoments& block = blocks_[i];
     if (!is_data(i) || block.high_energy <= rounding * (1 + block.low * block.low)) continue;
     ++varying;
-    if (block.flat_share > most_flat) continue;
-    if (block.high_magnitude * block.high_magnitude < least_gaussian * block.high_energy) continue;
+    const float cos = block.gradient_cos / block.gradient_energy;
+    const float sin = block.gradient_sin / block.gradient_energy;
+    if (block.flat_share > most_flat || block.high_energy > steepest * quietest[i] ||
+        block.high_magnitude * block.high_magnitude < least_gaussian * block.high_energy ||
+        (is_plane_ && cos * cos + sin * sin > most_aligned * most_aligned)) {
+      continue;
+    }
     weights[i] = 1;
     ++candidates;
   }
-  noisy_ = candidates > least_share * varying;
+  candidate_share_ = candidates / std::max(varying, 1.0F);
   return weights;
+}
+
+/// Where much of a slice is not noise, the rest may be dense structure in a noise-free phantom.
+/// Noise would be everywhere, so the quietest blocks bound it, unless they were clipped.
+float Survey::highest_level() const {
+  constexpr float plainly_noisy = 0.7F;
+  constexpr float headroom = 20;
+  if (candidate_share_ > plainly_noisy) return std::numeric_limits<float>::max();
+  float lowest = std::numeric_limits<float>::max();
+  float highest = std::numeric_limits<float>::lowest();
+  for (Index i = 0; i < count_of(blocks_); ++i) {
+    if (!is_data(i)) continue;
+    lowest = std::min(lowest, blocks_[i].low);
+    highest = std::max(highest, blocks_[i].low);
+  }
+  const float margin = (highest - lowest) / 10;
+  std::vector<float> energies;
+  for (Index i = 0; i < count_of(blocks_); ++i) {
+    const kernels::BlockMoments& block = blocks_[i];
+    const bool at_limit = block.low < lowest + margin || block.low > highest - margin;
+    if (is_data(i) && !(at_limit && block.flat_share > 0.4F)) energies.push_back(block.high_energy);
+  }
+  return energies.empty() ? 0 : headroom * quantile(std::move(energies), 0.05);
 }
 
 /// The object is what lies more than half of `water` above air.
@@ -127,7 +181,7 @@ void Survey::finish(std::optional<double> water, double scale) {
   trust_.assign(count, 0);
   levels_.assign(count, 0);
   streaks_.assign(count, {});
-  if (!noisy_) return;
+  if (!is_noisy()) return;
   if (water) *water *= scale;
   find_object(water, candidates);
 
@@ -140,9 +194,11 @@ void Survey::finish(std::optional<double> water, double scale) {
 
   // Each round trusts the blocks that the last one's level explains, and averages them.
   constexpr int rounds = 2;
-  constexpr float first_ceiling = 1.5F;  // times the usual level
+  constexpr float first_ceiling = 1.5F;  // times the usual level, or the local one if it is higher
+  const std::vector<float> quietest = quietest_near(2);
   for (Index i = 0; i < count; ++i) {
-    levels_[i] = std::clamp(blocks_[i].high_energy, negligible * usual, first_ceiling * usual);
+    const float ceiling = first_ceiling * std::max(usual, is_data(i) ? quietest[i] : 0);
+    levels_[i] = std::clamp(blocks_[i].high_energy, negligible * usual, ceiling);
   }
   for (int round = 0; round < rounds; ++round) {
     for (Index i = 0; i < count; ++i) {
@@ -158,8 +214,10 @@ void Survey::finish(std::optional<double> water, double scale) {
   constexpr float own_weight = 4;
   average_trusted(usual, own_weight, false);
 
+  const float highest = highest_level();
   constexpr float beyond_noise = 4;
   for (Index i = 0; i < count; ++i) {
+    levels_[i] = std::min(levels_[i], highest);
     const float excess = blocks_[i].mid_energy - beyond_noise * noise_ratio * levels_[i];
     anatomy_ += is_data(i) ? std::max(excess, 0.0F) / count : 0;
   }

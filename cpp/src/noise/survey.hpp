@@ -9,6 +9,9 @@
 
 namespace fdsc::detail {
 
+/// Noise below this variance, in working units, is lost in float rounding, and counts as none.
+constexpr float negligible_variance = 1e-11F;
+
 /// What one slice shows of its own noise, on a grid of 8x8 blocks, in the slice's working units.
 class Survey {
  public:
@@ -28,10 +31,13 @@ class Survey {
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
   /// Whether any part of the slice looks like noise.
-  bool is_noisy() const { return noisy_; }
+  bool is_noisy() const { return candidate_share_ > 0.08F; }
   /// From 0 to 1: how surely a block holds nothing but the object's noise.
   float trust(Index block) const { return trust_[block]; }
   bool in_object(Index block) const { return blocks_[block].low >= object_threshold_; }
+  bool shows_noise(Index block) const {
+    return trust(block) > 0 && in_object(block) && levels_[block] > negligible_variance;
+  }
   bool is_data(Index block) const { return is_data_[block] != 0; }
 
   /// The mean energy of the mid band that noise does not explain.
@@ -43,13 +49,16 @@ class Survey {
   Streaks streaks_at(float y, float x) const;
 
  private:
+  std::vector<float> quietest_near(Index radius) const;
   std::vector<float> find_candidates();
+  float highest_level() const;
   void find_object(std::optional<double> water, const std::vector<float>& weights);
   void average_trusted(float usual, float air_weight, bool everywhere);
 
   Index rows_ = 0;
   Index columns_ = 0;
-  bool noisy_ = false;
+  bool is_plane_ = false;      // in a mere line, even noise has one direction
+  float candidate_share_ = 0;  // of the blocks that are not constant
   float object_threshold_ = 0;
   float anatomy_ = 0;
   std::vector<kernels::BlockMoments> blocks_;

@@ -72,7 +72,9 @@ Pipeline with_strength(const Options& options, const Spectrum& spectrum, double 
   Pipeline pipeline;
   pipeline.variance_factor = static_cast<float>(level * std::max(options.strength, 1.0));
   pipeline.survey_factor = pipeline.variance_factor / Survey::expected_level(spectrum);
-  pipeline.amount = static_cast<float>(std::min(options.strength, 1.0));
+  const auto* sigma = std::get_if<double>(&options.noise);
+  const bool no_noise = sigma != nullptr && *sigma == 0;
+  pipeline.amount = no_noise ? 0 : static_cast<float>(std::min(options.strength, 1.0));
   return pipeline;
 }
 

@@ -23,7 +23,7 @@ Content measure(const Plane& component, const Survey& middle, Team& team) {
   const auto scale = static_cast<float>(measured.slice.units().scale);
   std::vector<float> ratios{0};
   for (Index block = 0; block < count_of(middle.levels()); ++block) {
-    if (middle.trust(block) == 0 || !middle.in_object(block)) continue;
+    if (!middle.shows_noise(block)) continue;
     ratios.push_back(measured.survey.levels()[block] / middle.levels()[block]);
   }
   return {quantile(std::move(ratios), 0.5) / scale / scale,

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import fdsc
+from synthetic import SHARP, SOFT, body, ct_noise, distance, noisy_body, rms
+
+FREQUENCY = np.hypot(*np.meshgrid(np.fft.fftfreq(32), np.fft.fftfreq(32)))
+
+
+@pytest.mark.parametrize("kernel", [None, SHARP, SOFT])
+@pytest.mark.parametrize("sigma", [5, 25, 150])
+def test_level_and_spectrum_are_found_under_anatomy(kernel, sigma):
+    noise = ct_noise((384, 384), sigma, kernel)
+    model = fdsc.estimate_noise(body(384) + noise)
+    assert model.sigma == pytest.approx(sigma, rel=0.08)
+    true = np.mean(np.abs(np.fft.fft2(noise.reshape(12, 32, 12, 32), axes=(1, 3))) ** 2, (0, 2))
+    assert model.spectrum.mean() == pytest.approx(1, rel=1e-4)
+    assert np.average(FREQUENCY, weights=model.spectrum) == pytest.approx(
+        np.average(FREQUENCY, weights=true), rel=0.08
+    )
+
+
+def test_the_map_follows_the_level_and_is_zero_at_padding():
+    level = 15 + 30 * np.exp(-((distance(256) / 70) ** 2))
+    inside = distance(256) < 120
+    found = fdsc.estimate_noise(level * ct_noise(level.shape, 1), mask=inside).map
+    assert_allclose(found[inside], level[inside], rtol=0.25)
+    assert not found[~inside].any()
+
+
+def test_a_noise_free_image_has_no_noise():
+    assert fdsc.estimate_noise(body(blur=0)).sigma == 0
+
+
+def test_neighbouring_slices_do_not_flicker():
+    volume = body() + ct_noise((12, 192, 192))
+    left = (fdsc.denoise(volume) - body())[:, distance(192) < 80].std(axis=1)
+    assert left.max() < 1.1 * left.min()
+
+
+@pytest.mark.parametrize("method", ["grouped", "fdsc2"])
+def test_a_saved_model_gives_the_same_result(tmp_path, method):
+    image = noisy_body(96)
+    model = fdsc.estimate_noise(image)
+    model.save(tmp_path / "protocol")
+    loaded = fdsc.NoiseModel.load(tmp_path / "protocol")
+    assert loaded.sigma == model.sigma
+    assert_array_equal(loaded.map, model.map)
+    assert_array_equal(
+        fdsc.denoise(image, method=method, noise=loaded), fdsc.denoise(image, method=method)
+    )
+
+
+def test_a_water_phantom_serves_another_dose():
+    model = fdsc.estimate_noise(ct_noise((256, 256), 5, seed=9))
+    errors = [rms(fdsc.denoise(noisy_body(), noise=noise) - body()) for noise in (model, None)]
+    assert errors[0] < 1.03 * errors[1]
+
+
+@pytest.mark.parametrize("content", [b"", b"25.0\n", b"PK\x03\x04 cut short"])
+def test_another_file_is_refused_by_name(tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    with pytest.raises(fdsc.FormatError, match="other"):
+        fdsc.NoiseModel.load(tmp_path / "other")
+
+
+@pytest.mark.parametrize("value", [0, -1, np.nan])
+def test_an_impossible_spectrum_is_refused(value):
+    with pytest.raises(ValueError, match="spectrum"):
+        fdsc.Denoiser(noise=fdsc.NoiseModel(1, np.full((32, 32), value), np.empty(0)))
