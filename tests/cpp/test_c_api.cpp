@@ -92,14 +92,15 @@ TEST(c_passes_on_the_spacing) {
 TEST(c_builds_saves_and_loads_a_dictionary) {
   const Scratch scratch;
   const std::string path = scratch / "a.fdsc";
-  const Stack<float> reference = phantom({24, 24}, 2);
+  const Stack<float> reference = phantom({16, 16}, 2);
   const fdsc_image image = c_image(reference);
   const fdsc_build_options options{4, 0.95, 30, 5};
   fdsc_dictionary* dictionary = nullptr;
-  CHECK(fdsc_dictionary_build(&image, 1, &options, nullptr, &dictionary) == FDSC_OK);
+  const fdsc_execution one_thread{1, nullptr, nullptr};
+  CHECK(fdsc_dictionary_build(&image, 1, &options, &one_thread, &dictionary) == FDSC_OK);
   CHECK(fdsc_dictionary_save(dictionary, path.c_str()) == FDSC_OK);
   fdsc_dictionary_free(dictionary);
-  const auto expected = fdsc::Dictionary::build({reference.view()}, {4, 0.95, 30, 5});
+  const auto expected = fdsc::Dictionary::build({reference.view()}, {4, 0.95, 30, 5}, {3, {}});
   CHECK(fdsc::Dictionary::load(path).to_bytes() == expected.to_bytes());
 
   fdsc_dictionary_info info;

@@ -29,7 +29,7 @@ TEST(strength_zero_returns_the_input) {
 TEST(a_call_leaves_nothing_behind_for_the_next) {
   for (const fdsc::Denoiser& denoiser : every_denoiser()) {
     const Stack<float> first = denoised(phantom({20, 30}), denoiser);
-    Stack<float> other = phantom({50, 70}, 300);
+    Stack<float> other = phantom({40, 50}, 2 * sigma);
     other[500] = NAN;
     denoised(other, denoiser);
     CHECK(denoised(phantom({20, 30}), denoiser) == first);

@@ -16,15 +16,11 @@ Dictionary read(const Bytes& bytes) { return Dictionary::from_bytes(bytes.data()
 
 }  // namespace
 
-TEST(a_dictionary_is_built_repeatably_from_mixed_references) {
-  const Stack<float> first = phantom({40, 36}, 2);
-  const Stack<std::int16_t> second(phantom({2, 24, 30}, 2));
-  const auto build = [&](int threads) {
-    return Dictionary::build({first.view(), second.view()}, {5, 0.98, 100, 7}, {threads, {}});
-  };
-  const Dictionary dictionary = build(3);
+TEST(a_dictionary_is_built_from_mixed_references) {
+  const Stack<float> first = phantom({30, 26}, 2);
+  const Stack<std::int16_t> second(phantom({2, 16, 20}, 2));
+  const Dictionary dictionary = Dictionary::build({first.view(), second.view()}, {5, 0.98, 100, 7});
   CHECK(dictionary.patch_size() == 5 && dictionary.atom_count() == 100);
-  CHECK(build(1).to_bytes() == dictionary.to_bytes());
   for (const fdsc::Method method : {fdsc::Method::grouped, fdsc::Method::fdsc2}) {
     const fdsc::Denoiser denoiser(read(dictionary.to_bytes()),
                                   white_noise(fdsc::Preset::fast, method));

@@ -170,7 +170,7 @@ def test_a_host_with_no_build_type_builds_it_inside_itself(via, settings, tmp_pa
     compiles = [
         line for line in run("ninja", "-C", host, "-t", "commands").split("\n") if " -c " in line
     ]
-    assert {("-O3" in line, "filter.cpp" in line) for line in compiles} == {
+    assert {("-O3" in line, "filter.dir" in line) for line in compiles} == {
         (True, False),
         (False, True),
     }
