@@ -126,3 +126,31 @@ def test_two_results_never_share_a_name(tmp_path):
     for name in ("a.jpg", "a.png"):
         Image.fromarray(BYTES[0]).save(tmp_path / "in" / name)
     assert "already named" in fails("denoise", tmp_path / "in", tmp_path / "out", "--overwrite")
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_tiff_thumbnails_are_dropped_and_orientation_is_kept(tmp_path, count, compression):
+    plain = {"metadata": None, "compression": compression}
+    with tifffile.TiffWriter(tmp_path / "in.tif") as tiff:
+        for page in WORDS[:count]:
+            tiff.write(page, extratags=[("Orientation", "H", 1, 4, False)], **plain)
+            tiff.write(BYTES[0, ::5, ::5], subfiletype=1, **plain)
+    with tifffile.TiffFile(add_one(tmp_path / "in.tif", tmp_path / "out.tif")) as result:
+        assert np.array_equal(result.asarray(), WORDS[:count].squeeze() + 1)
+        assert result.pages[-1].tags.valueof("Orientation") == 4
+
+
+@pytest.mark.parametrize("values", [WORDS, WORDS[0]], ids=["stack", "slice"])
+def test_tiff_with_an_axis_for_its_one_channel(tmp_path, values):
+    tifffile.imwrite(tmp_path / "in.tif", values[..., None])
+    result = tifffile.imread(add_one(tmp_path / "in.tif", tmp_path / "out.tif"))
+    assert np.array_equal(result, values + 1)
+
+
+def test_png_that_is_no_grey_slice_is_refused(tmp_path):
+    first, *rest = map(Image.fromarray, BYTES)
+    first.save(tmp_path / "film.png", save_all=True, append_images=rest)
+    first.convert("1").save(tmp_path / "mask.png")
+    assert "animated" in fails("denoise", tmp_path / "film.png", tmp_path / "out.png")
+    assert "black-and-white" in fails("denoise", tmp_path / "mask.png", tmp_path / "out.png")

@@ -34,12 +34,16 @@ class Picture(Scan):
         self._is_jpeg = self.format == formats.JPEG.name
         with (JpegImageFile if self._is_jpeg else PngImageFile)(path) as image:
             (columns, rows), mode, self._dpi = image.size, image.mode, image.info.get("dpi")
+            if not self._is_jpeg and getattr(image, "is_animated", False):
+                raise NotAScanError(path, "an animated PNG; save its frames as a TIFF stack")
             if self._is_jpeg and image.getexif().get(_EXIF_ORIENTATION) in (5, 6, 7, 8):
                 rows, columns = columns, rows
         check_size(path, (rows, columns))
         check_length(path, rows * columns // 8, path.stat().st_size * MAX_DEFLATE_RATIO)
         if mode == "CMYK":
             raise NotAScanError(path, COLOUR)
+        if mode == "1":
+            raise NotAScanError(path, "a black-and-white picture; fdsc needs grey values")
         super().__init__(path, [path], [Grid((1, rows, columns))])
         if mode in ("RGB", "RGBA", "P"):
             self.plane(0)  # only the pixels tell grey from colour

@@ -39,19 +39,10 @@ class TiffFile(Scan):
             check_size(path, size)
             check_dtype(path, page.dtype)
             self._dtype = page.dtype.newbyteorder(tiff.byteorder)
-            series = tiff.series[0]
-            if len(tiff.series) > 1:  # as when pages were appended one by one
-                if any(
-                    (s.keyframe.shape, s.dtype) != (page.shape, page.dtype) for s in tiff.series
-                ):
-                    raise FileError(path, "its pages differ in size or type")
-                self._shape, self._axes = (len(tiff.pages), *page.shape), f"Z{page.axes}"
-            else:
-                self._shape, self._axes = series.shape, series.axes
-            self._page_shape, self._offset = (
-                page.shape,
-                series.dataoffset if len(tiff.series) == 1 else None,
-            )
+            self._page_shape = page.shape
+            self._shape, self._axes, self._offset = _layout(path, tiff)
+            if self._offset is None:
+                self._numbers = [n for n, p in enumerate(tiff.pages) if p.shape == page.shape]
             count = math.prod(self._shape) // page.size
             # tifffile saves a stack of three or four slices as the colour planes of one page.
             self._planes = page.shape[0] if tiff.is_shaped and page.axes == "SYX" else 1
@@ -80,11 +71,11 @@ class TiffFile(Scan):
             tiff = self._tiff = self._tiff or _open(self.path)
             first = tiff.pages.first
             if self._offset is None:
-                pixels: Array = tiff.pages[number].asarray().reshape(self._page_shape)
+                pixels: Array = tiff.pages[self._numbers[number]].asarray()
             else:  # ImageJ lists only the first page of a large stack
                 tiff.filehandle.seek(self._offset + number * first.nbytes)
                 pixels = tiff.filehandle.read_array(self._dtype, first.size)
-                pixels = pixels.reshape(self._page_shape)
+        pixels = pixels.reshape(self._page_shape)
         if self._planes > 1:
             return np.asarray(pixels[plane])
         return np.moveaxis(pixels, 0, -1) if self._channels_first else pixels
@@ -138,6 +129,19 @@ def _open(path: Path) -> Any:
     return tifffile.TiffFile(path, is_ome=False)  # OME's description may span other files
 
 
+def _layout(path: Path, tiff: Any) -> tuple[tuple[int, ...], str, int | None]:
+    """Return the shape and axes of all pages, and their offset if they are one run of bytes."""
+    page, (first, *others) = tiff.pages.first, tiff.series
+    if all(other.keyframe.is_reduced for other in others):  # thumbnails, which are dropped
+        shape, axes = first.shape, first.axes
+        while shape[-1] == 1 and len(shape) > page.ndim:  # a single channel
+            shape, axes = shape[:-1], axes[:-1]
+        return shape, axes, first.dataoffset
+    if any((other.keyframe.shape, other.dtype) != (page.shape, page.dtype) for other in others):
+        raise FileError(path, "its pages differ in size or type")
+    return (len(tiff.pages), *page.shape), f"Z{page.axes}", None  # appended one by one
+
+
 def _write(
     path: Path, pages: Iterable[Array], shape: tuple[int, ...], dtype: np.dtype[Any], **options: Any
 ) -> None:
@@ -159,6 +163,8 @@ def _options(path: Path, tiff: Any, axes: str) -> dict[str, Any]:
         raise NotAScanError(path, COLOUR)
     if page.compression in _LOSSLESS:
         options["compression"] = page.compression
+    if orientation := page.tags.valueof("Orientation"):  # viewers turn the picture by it
+        options["extratags"] = [("Orientation", "H", 1, int(orientation), False)]
     resolution = [page.tags.valueof(tag) for tag in ("XResolution", "YResolution")]
     if all(ratio and all(ratio) for ratio in resolution):
         options.update(resolution=resolution, resolutionunit=page.resolutionunit)
