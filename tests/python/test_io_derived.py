@@ -144,6 +144,11 @@ def test_a_tilt_becomes_a_shear_in_nifti(tmp_path):
     succeeds("denoise", tmp_path / "in", tmp_path / "out.nii")
     corner = nibabel.load(tmp_path / "out.nii").affine @ [4, 10, 2, 1]
     assert corner == pytest.approx([10 - 3, 20 - 4.8, 4 - 1.4, 1])
+    with pytest.raises(RuntimeError, match="orthonormal"):  # rather than misplace it
+        sitk.ReadImage(tmp_path / "out.nii")
+    succeeds("denoise", tmp_path / "in", tmp_path / "out.nrrd")
+    corner = sitk.ReadImage(tmp_path / "out.nrrd").TransformIndexToPhysicalPoint((4, 10, 2))
+    assert corner == pytest.approx([3 - 10, 4.8 - 20, 4 - 1.4])
 
 
 def test_uneven_slices_do_not_get_an_even_geometry(tmp_path):

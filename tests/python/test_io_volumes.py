@@ -227,3 +227,54 @@ def test_headers_that_other_programs_write(tmp_path, name, content):
 def test_absurd_dimensions_never_reach_itk(tmp_path):
     (tmp_path / "in.mha").write_bytes(META.replace(b"= 3", b"= 93") + LOCAL + BIG)
     assert "2-D, 3-D or 4-D" in fails("info", tmp_path / "in.mha")
+
+
+@pytest.mark.parametrize(
+    ("shape", "spacing"),
+    [
+        ((30, 40, 20), (0.703, 0.701, 0.625)),
+        ((48, 48, 20), (0.488, 0.538, 0.5)),
+        ((30, 40, 20), (0.5, 0.75, 1)),
+        ((30, 40, 3), (1, 1, 1)),
+    ],
+    ids=["resampled", "tilted", "oblong", "no geometry"],
+)
+@pytest.mark.parametrize("axes", [(0, 1, 2), (2, 0, 1)])
+def test_the_plane_is_found_when_spacing_does_not_tell(tmp_path, shape, spacing, axes):
+    affine = np.diag([*np.take(spacing, axes), 1])
+    nibabel.Nifti1Image(np.zeros(shape).transpose(axes), affine).to_filename(tmp_path / "in.nii")
+    assert io.read(tmp_path / "in.nii").shape == shape[::-1]
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "values", [BODY[0, ..., None], BODY[..., None], BODY[:3].T], ids=lambda v: str(v.shape)
+)
+def test_arrays_with_their_channels_last(tmp_path, values, order):
+    np.save(tmp_path / "in.npy", values.copy(order))
+    succeeds("denoise", tmp_path / "in.npy", tmp_path / "out.npy")
+    expected = fdsc.denoise(np.moveaxis(values, -1, 0).squeeze())
+    result = np.load(tmp_path / "out.npy")
+    assert result.shape == values.shape
+    assert np.array_equal(np.moveaxis(result, -1, 0).squeeze(), np.rint(expected))
+
+
+@pytest.mark.parametrize(("saved", "named"), [(".nii", ".nii.gz"), (".nii.gz", ".nii")])
+def test_nifti_whose_name_is_wrong_about_gzip(tmp_path, saved, named):
+    source = save_itk(tmp_path / f"a{saved}").rename(tmp_path / f"in{named}")
+    succeeds("denoise", source, tmp_path / f"out{named}", "--strength", 0)
+    assert np.array_equal(nibabel.load(tmp_path / f"out{named}").dataobj, BODY.T)
+
+
+def test_a_data_file_points_to_its_header(tmp_path):
+    save_itk(tmp_path / "ct.hdr")
+    assert "ct.hdr" in fails("denoise", tmp_path / "ct.img", tmp_path / "out.hdr")
+
+
+@pytest.mark.parametrize("ending", ["", " \n", "\n  \n"])
+def test_a_typed_nrrd_header(tmp_path, ending):
+    fields = "type: short ", "dimension: 3", "sizes: 48 48 5", "endian: little", "encoding: raw\t"
+    (tmp_path / "in.nhdr").write_text("\n".join(["NRRD0004", *fields, "data file: ct"]) + ending)
+    BODY.tofile(tmp_path / "ct")
+    succeeds("denoise", tmp_path / "in.nhdr", tmp_path / "out.nhdr", "--strength", 0)
+    assert np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "out.nhdr")), BODY)

@@ -67,4 +67,7 @@ def identify(path: Path) -> Format:
         return DICOM
     if named:
         raise FileError(path, f"damaged or truncated {named.name} file" if head else "empty file")
+    for header in map(path.with_suffix, (".hdr", ".mhd", ".nhdr")):
+        if header.exists():
+            raise NotAScanError(path, f"not an image by itself; its header may be {header.name}")
     raise NotAScanError(path, "not in an image format that fdsc reads")

@@ -53,7 +53,7 @@ class ItkFile(Volume):
         header = _header(path)
         if not _DIMENSIONS.search(header):  # MetaImage's reader crashes on absurd ones
             raise FileError(path, "its header is truncated, or not that of a 2-D, 3-D or 4-D image")
-        reader = _reader(path)
+        reader = _information(path)
         if reader.GetNumberOfComponents() > 1:
             raise NotAScanError(path, "holds colour or vector pixels, not grey values")
         shape = reader.GetSize()[::-1]
@@ -76,8 +76,7 @@ class ItkFile(Volume):
         if not self._irregular:
             yield from inflate(self.files[-1], self._start)
             return
-        reader = _reader(self.path)
-        with _complaints() as said:
+        with _reader(self.path) as reader, _complaints() as said:
             image = reader.Execute()
         if re.search("fail|not read", said[0]):  # MetaImage's reader carries on regardless
             raise EOFError
@@ -87,7 +86,7 @@ class ItkFile(Volume):
         return formats.by_name(path) is _format(self.path)
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        source, voxel = _reader(self.path), _voxel(len(self.stored_shape), self.dtype)
+        source, voxel = _information(self.path), _voxel(len(self.stored_shape), self.dtype)
         with reading(self.path, "geometry"):
             voxel.SetSpacing(source.GetSpacing())
             voxel.SetDirection(source.GetDirection())
@@ -119,12 +118,25 @@ def _format(path: Path) -> formats.Format:
     return formats.NRRD if formats.by_name(path) is formats.NRRD else formats.METAIMAGE
 
 
-def _reader(path: Path) -> Any:
-    """Return a reader that has read the header."""
+@contextmanager
+def _reader(path: Path) -> Iterator[Any]:
+    """Give a reader for `path`. NRRD's takes no stray spaces, so it gets a typed header tidied."""
     reader = sitk.ImageFileReader()
     reader.SetImageIO("NrrdImageIO" if _format(path) is formats.NRRD else "MetaImageIO")
-    reader.SetFileName(_itk_name(path))
-    with _complaints():
+    with tempfile.TemporaryDirectory() as folder:
+        if path.suffix.lower() == ".nhdr":
+            header = b"".join(line.rstrip() + b"\n" for line in _header(path).splitlines())
+            if len(files := _data_files(path, header)) == 1 and b"LIST" not in header:
+                place = os.fsencode(files[0].absolute())
+                path = Path(folder, "tidy.nhdr")
+                path.write_bytes(_DATA_FILE.sub(lambda field: field[1] + place, header))
+        reader.SetFileName(_itk_name(path))
+        yield reader
+
+
+def _information(path: Path) -> Any:
+    """Return a reader that has read the header."""
+    with _reader(path) as reader, _complaints():
         reader.ReadImageInformation()
     return reader
 

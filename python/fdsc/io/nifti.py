@@ -1,5 +1,6 @@
 """NIfTI-1 and 2, in one file or as a ``.hdr`` and ``.img`` pair."""
 
+import gzip
 import io
 import logging
 import shutil
@@ -30,9 +31,7 @@ class NiftiFile(Volume):
     def __init__(self, path: Path) -> None:
         if _is_pair(path) and not _pixel_file(path).exists():
             raise NotAScanError(path, "a header without an .img file")
-        image: Any = nibabel.load(path)
-        if not isinstance(image, nibabel.AnalyzeImage):  # the base of every NIfTI class
-            raise NotAScanError(path, "not a volume")
+        image = _load(path)
         header: Any = image.header
         pixels: Any = image.dataobj
         shape = pixels.shape[:3] + tuple(size for size in pixels.shape[3:] if size != 1)
@@ -44,7 +43,7 @@ class NiftiFile(Volume):
         files = [path, _pixel_file(path)] if _is_pair(path) else [path]
         super().__init__(files, shape[::-1], affine, axis)
         self.slope, self.intercept = float(pixels.slope), float(pixels.inter)
-        self.locate(pixels.dtype, pixels.offset, packed=is_gzip(path))
+        self.locate(pixels.dtype, pixels.offset, packed=not _is_pair(path) and is_gzip(path))
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is formats.NIFTI and _is_pair(path) == _is_pair(self.path)
@@ -69,9 +68,11 @@ def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan
     header.set_dim_info(slice=2)
     affine = _FLIP @ placement(scan)
     header.set_sform(affine, code="scanner")
-    header.set_qform(affine, code="scanner")
-    if not np.allclose(header.get_qform(), affine, atol=1e-3):  # it cannot hold a gantry's tilt
-        header["qform_code"] = 0
+    upright = _without_shear(affine)
+    # A qform holds no shear, but ITK needs one even for the little that rounded positions give.
+    drift = np.linalg.norm(upright - affine) * (shape[2] - 1)
+    is_tilted = drift > np.linalg.norm(affine[:3, 0]) / 2
+    header.set_qform(affine if is_tilted else upright, code="unknown" if is_tilted else "scanner")
     start = io.BytesIO()
     header.write_to(start)
     if _is_pair(path):
@@ -79,6 +80,26 @@ def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan
         write_raw(_pixel_file(path), b"", stored)
     else:
         write_raw(path, start.getvalue(), stored)
+
+
+def _without_shear(affine: Array) -> Array:
+    """Keep only that part of the step between slices which is normal to them."""
+    upright, normal = affine.copy(), np.cross(affine[:3, 0], affine[:3, 1])
+    upright[:3, 2] = normal * (normal @ affine[:3, 2]) / (normal @ normal)
+    return upright
+
+
+def _load(path: Path) -> Any:
+    """Read the header, whatever the name says of gzip: browsers unpack files and keep the name."""
+    if _is_pair(path):
+        return nibabel.load(path)
+    with gzip.open(path) if is_gzip(path) else path.open("rb") as stream:
+        second = nibabel.Nifti2Header.may_contain_header(
+            stream.read(nibabel.Nifti2Header.sizeof_hdr)
+        )
+        kind: Any = nibabel.Nifti2Image if second else nibabel.Nifti1Image
+        stream.seek(0)
+        return kind.from_stream(stream)
 
 
 def _is_pair(path: Path) -> bool:

@@ -10,9 +10,11 @@ from numpy.lib import format as npy
 
 from fdsc.io import formats
 from fdsc.io.errors import NotAScanError
-from fdsc.io.plane import Array, Plane
+from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.volume import Volume, write_raw
+
+MAX_CHANNELS = 4  # a last axis this short is not the width of a slice
 
 
 class NumpyFile(Volume):
@@ -27,21 +29,24 @@ class NumpyFile(Volume):
             shape, self._fortran, dtype = read_header(stream)
             if len(shape) < 2:
                 raise NotAScanError(path, "an array of fewer than two dimensions")
-            super().__init__([path], shape)
+            self._shape = shape
+            while len(shape) > 2 and shape[-1] == 1:  # a single channel
+                shape = shape[:-1]
+            channels_last = len(shape) > 2 and shape[-1] <= MAX_CHANNELS < min(shape[-3:-1])
+            super().__init__([path], shape, axis=2 * channels_last)
             self.locate(dtype, stream.tell())
 
-    def plane(self, index: int) -> Plane:
+    def _part(self, index: int, pixels: int) -> Array:
         if not self._fortran:
-            return super().plane(index)
-        if self._loaded is None:
-            self._loaded = 0, np.load(self.path, mmap_mode="r")
-        return Plane(np.array(self._loaded[1][np.unravel_index(index, self.stored_shape[:-2])]))
+            return super()._part(index, pixels)
+        mapped: Array = np.load(self.path, mmap_mode="r")
+        return mapped.flat[index * pixels : (index + 1) * pixels]
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is formats.NUMPY
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        write_raw(path, _header(self.stored_shape, self.dtype), self.encoded(slices))
+        write_raw(path, _header(self._shape, self.dtype), self.in_file_order(self.encoded(slices)))
 
 
 open_file = NumpyFile

@@ -1,7 +1,6 @@
 """What the formats that hold a whole array share: its axes, its slices and its raw bytes."""
 
 import gzip
-import io
 import itertools
 import math
 import tempfile
@@ -21,8 +20,11 @@ from fdsc.io.scan import Grid, Scan, valid_spacing
 
 # One lock for all scans, which could not be pickled with one each. Reader and writer share files.
 FILE_ACCESS = threading.RLock()
+_GZIP = b"\x1f\x8b"
 _PIECE = 2**19  # bytes
 DEFLATE_LEVEL = 1  # noise barely compresses, so higher levels cost time and gain little
+SQUARE, NEARLY_SQUARE = 1e-3, 0.05  # by how much a pixel's sides differ; resampling parts them
+THIN = 8  # an axis so many times shorter than both others is no side of a slice
 
 
 def slice_axis(shape: Sequence[int], affine: Array, declared: int | None = None) -> int:
@@ -34,18 +36,19 @@ def slice_axis(shape: Sequence[int], affine: Array, declared: int | None = None)
         return list(shape).index(1)
     steps = affine[:3, 2::-1]
     sizes = np.linalg.norm(steps, axis=0)
-    pairs = [(1, 2), (0, 2), (0, 1)]
-    square = [
-        axis for axis, (a, b) in enumerate(pairs) if math.isclose(sizes[a], sizes[b], rel_tol=1e-3)
-    ]
-    if len(square) == 1:
-        return square[0]
+    others = [[1, 2], [0, 2], [0, 1]]
+    oblong = np.array([np.ptp(sizes[pair]) / (sizes[pair].max() or 1) for pair in others])
+    square = oblong < SQUARE
+    if square.sum() == 1:
+        return int(np.argmax(square))
     if declared is not None:
         return declared
-    if not square:
-        return int(np.argmax(sizes))
-    short = (axis for axis, (a, b) in enumerate(pairs) if shape[axis] < shape[a] == shape[b])
-    return next(short, int(np.argmax(np.abs(steps[2]))))
+    for axis, (a, b) in enumerate(others):
+        if shape[axis] < shape[a] == shape[b] or THIN * shape[axis] < min(shape[a], shape[b]):
+            return axis
+    if square.any():
+        return int(np.argmax(np.abs(steps[2])))
+    return int(np.argmin(oblong) if oblong.min() < NEARLY_SQUARE else np.argmax(sizes))
 
 
 class Volume(Scan):
@@ -149,7 +152,7 @@ def inflate(path: Path, start: int = 0) -> Iterator[bytes]:
     """Yield the contents of the gzip or zlib stream that begins at `start`."""
     with path.open("rb") as stream:
         stream.seek(start)
-        if stream.peek().startswith(b"\x1f\x8b"):
+        if stream.peek().startswith(_GZIP):
             yield from iter(partial(gzip.GzipFile(fileobj=stream).read, _PIECE), b"")
             return
         inflater = zlib.decompressobj()
@@ -158,16 +161,15 @@ def inflate(path: Path, start: int = 0) -> Iterator[bytes]:
 
 
 def is_gzip(path: Path) -> bool:
-    """Tell whether the name of `path` says that it is gzipped."""
-    return path.suffix.lower() == ".gz"
+    """Tell whether a file is gzipped, whatever its name."""
+    with path.open("rb") as stream:
+        return stream.read(2) == _GZIP
 
 
 def write_raw(path: Path, header: bytes, parts: Iterable[Array]) -> None:
     """Write a header and then pixels, gzipped if the name says so."""
-    stream: io.BufferedIOBase = (
-        gzip.GzipFile(path, "wb", DEFLATE_LEVEL, mtime=0) if is_gzip(path) else path.open("wb")
-    )
-    with stream:
+    packed = path.suffix.lower() == ".gz"
+    with gzip.GzipFile(path, "wb", DEFLATE_LEVEL, mtime=0) if packed else path.open("wb") as stream:
         stream.write(header)
         for part in parts:
             stream.write(part.tobytes())
