@@ -6,6 +6,7 @@ import imagecodecs
 import numpy as np
 import pydicom
 import pytest
+import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
@@ -334,3 +335,36 @@ def test_real_forms(ct_data, tmp_path):
             lossy = pydicom.dcmread(source).get("LossyImageCompression") == "01"
             assert np.abs(scan.values - plain).mean() <= 25 * lossy
     assert "2 done" in succeeds("denoise", ct_data / "forms" / "disc", tmp_path / "disc")
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(np.uint16, 63536), (np.int16, -32768)])
+def test_declared_padding_beyond_bits_stored(tmp_path, dtype, value):
+    stored = np.where(outside_view(), value, BODY[0].astype(int) + 1024).astype(dtype)
+    dataset = ct_slice(stored, BitsStored=12)
+    dataset.add_new("PixelPaddingValue", "SS" if value < 0 else "US", value)
+    succeeds("denoise", save_dicom(tmp_path / "in", dataset), tmp_path / "out")
+    assert np.array_equal(io.read(tmp_path / "in").padding, outside_view())
+    result = np.frombuffer(pydicom.dcmread(tmp_path / "out").PixelData, dtype).reshape(48, 48)
+    assert np.array_equal(result == value, outside_view())
+
+
+@pytest.mark.parametrize("values", [BODY[0], (BODY + 1024).astype(np.uint16)], ids=["2-D", "3-D"])
+def test_dicom_that_itk_made_from_an_array(tmp_path, values):
+    sitk.WriteImage(sitk.GetImageFromArray(values), tmp_path / "in.dcm")
+    succeeds("denoise", tmp_path / "in.dcm", tmp_path / "out.dcm")
+    result = sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "out.dcm")).squeeze()
+    assert centre_noise(result) < 0.7 * centre_noise(values)
+    assert dicom_errors(tmp_path / "out.dcm") <= dicom_errors(tmp_path / "in.dcm")
+
+
+@pytest.mark.parametrize(("step", "angle"), [(0.25, 0), (0.625, 0), (0.625, 0.3), (1, 0.5)])
+def test_rounded_positions_convert_to_nifti_that_itk_reads(tmp_path, step, angle):
+    cos, sin = np.cos(angle), np.sin(angle)
+    positions = (0.04 + step * np.outer(range(6), [0, -sin, cos])).round(1)
+    for index, position in enumerate(positions.tolist()):
+        orientation = np.round([1, 0, 0, 0, cos, sin], 6).tolist()
+        place = {"ImagePositionPatient": position, "ImageOrientationPatient": orientation}
+        save_dicom(tmp_path / "in" / str(index), ct_slice(BODY[0], **place))
+    succeeds("denoise", tmp_path / "in", tmp_path / "out.nii")
+    last = sitk.ReadImage(tmp_path / "out.nii").TransformIndexToPhysicalPoint((0, 0, 5))
+    assert last == pytest.approx(positions[-1], abs=0.1)

@@ -35,7 +35,7 @@ class Plane:
         """Return real values, with NaN for declared padding."""
         values = self.rescaled()
         if self.padding:
-            values[_within(self.stored, self.padding)] = np.nan
+            values[within(self.stored, self.padding)] = np.nan
         return values
 
     def encode(self, values: Array) -> Array:
@@ -45,7 +45,7 @@ class Plane:
         np.subtract(values, self.intercept, out=exact, dtype=exact.dtype)
         exact /= self.slope
         if self.padding:
-            kept |= _within(self.stored, self.padding)
+            kept |= within(self.stored, self.padding)
         if self.stored.dtype.kind == "f":
             return np.where(kept, self.stored, exact).astype(self.stored.dtype)
         result = np.empty(exact.shape, self.stored.dtype)
@@ -73,14 +73,15 @@ class Plane:
 
     def _step_out_of(self, padding: tuple[int, int], result: Array, exact: Array) -> None:
         """Move real pixels that were rounded into `padding` to the nearest value outside it."""
-        strays = _within(result, padding) & ~_within(self.stored, padding)
+        strays = within(result, padding) & ~within(self.stored, padding)
         if strays.any():
             (low, high), (lowest, highest) = padding, self._limits()
             upward = ((exact[strays] >= (low + high) / 2) | (low <= lowest)) & (high < highest)
             result[strays] = np.where(upward, high + 1, low - 1)
 
 
-def _within(stored: Array, bounds: tuple[int, int]) -> Array:
+def within(stored: Array, bounds: tuple[int, int]) -> Array:
+    """Return where `stored` lies in an inclusive range."""
     low, high = bounds
     inside: Array = stored == low if low == high else (stored >= low) & (stored <= high)
     return inside

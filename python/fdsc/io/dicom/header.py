@@ -158,10 +158,8 @@ def _why_not_ct(dataset: Dataset) -> str:
     image_type = [value.strip() for value in text(dataset, "ImageType").upper().split("\\")]
     for value in _NOT_SLICES.keys() & image_type:
         return _NOT_SLICES[value]
-    if kind in _CAPTURES:  # micro-CT and converters store true slices so, with their positions
-        place = functional_group(dataset, 0, "PlanePositionSequence")
-        is_slice = image_type[2:3] in ([], ["AXIAL"]) and numbers(place, "ImagePositionPatient", 3)
-        if modality != "CT" or not is_slice:
+    if kind in _CAPTURES:
+        if not _is_captured_slice(dataset, modality, image_type):
             return "a secondary capture, such as a dose report or a screenshot"
     elif kind not in (uid.CTImageStorage, *ENHANCED_CT):
         return f"not a CT image ({'a private DICOM object' if kind.name == kind else kind.name})"
@@ -169,6 +167,19 @@ def _why_not_ct(dataset: Dataset) -> str:
         return f"not a CT image (modality {modality})"
     colour = text(dataset, "PhotometricInterpretation") not in ("MONOCHROME1", "MONOCHROME2", "")
     return "a colour image" if colour and "PixelData" in dataset else ""
+
+
+def _is_captured_slice(dataset: Dataset, modality: str, image_type: list[str]) -> bool:
+    """Tell the true slices that micro-CT and converters store as secondary captures."""
+    if modality == "OT":  # as ITK writes an image that came from another format
+        return (
+            not any(image_type)
+            and "RescaleIntercept" in dataset
+            and integer(dataset, "BitsAllocated") != 8
+        )
+    place = functional_group(dataset, 0, "PlanePositionSequence")
+    is_section = image_type[2:3] in ([], ["AXIAL"], ["MPR"], ["REFORMATTED"])
+    return modality == "CT" and is_section and bool(numbers(place, "ImagePositionPatient", 3))
 
 
 def _frame(path: Path, dataset: Dataset, index: int) -> Frame:

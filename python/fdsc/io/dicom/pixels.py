@@ -12,7 +12,7 @@ from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.dicom.header import frame_count, functional_group, integer, load, numbers, text
 from fdsc.io.errors import FileError, check_length, reading
-from fdsc.io.plane import Plane
+from fdsc.io.plane import Plane, within
 
 IN_MEMORY = 2**23  # bytes; larger pixel data stays on disk and is read frame by frame
 _MAX_RLE_RATIO = 64
@@ -121,15 +121,16 @@ class DicomFile:
             stored, _ = _decoder(self.syntax).as_array(
                 source, index=frame, validate=False, **self._layout
             )
+        padding = self._padding(stored.dtype)
         if unused := self._layout["bits_allocated"] - self._layout["bits_stored"]:
-            stored = (stored << unused) >> unused  # a codec may leave the sign unextended
+            masked = (stored << unused) >> unused  # a codec may leave the sign unextended
+            # Declared padding may lie beyond BitsStored.
+            stored = np.where(within(stored, padding), stored, masked) if padding else masked
         rescale = functional_group(self.dataset, frame, "PixelValueTransformationSequence")
         slope = self._coefficient(rescale, "RescaleSlope") or 1.0
         intercept = self._coefficient(rescale, "RescaleIntercept")
         stored = stored.astype(stored.dtype.newbyteorder("<"), copy=False)
-        return Plane(
-            stored, slope, intercept, self._layout["bits_stored"], self._padding(stored.dtype)
-        )
+        return Plane(stored, slope, intercept, self._layout["bits_stored"], padding)
 
     def _coefficient(self, rescale: Dataset, keyword: str) -> float:
         value = numbers(rescale, keyword)

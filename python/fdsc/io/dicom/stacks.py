@@ -12,7 +12,8 @@ from fdsc.io.scan import Grid, valid_spacing
 
 SAME_POSITION = 1e-3  # mm
 SAME_DIRECTION = 1e-3  # of a direction cosine, or mm of pixel spacing
-EVEN_SPACING = 0.1  # of a step; scanners round positions, often to 0.05 mm
+ROUNDED_POSITION = 0.1  # mm by which scanners round positions
+EVEN_SPACING = 0.1, 0.25  # of a step: always allowed, and the most; a gap drifts by a third or more
 
 
 def sort_into_stacks(headers: list[Header]) -> Iterator[tuple[list[Frame], Grid]]:
@@ -91,7 +92,8 @@ def _grid(stack: list[Frame], size: tuple[int, int], normal: Array) -> Grid:
     else:
         step = (positions[-1] - positions[0]) / (len(stack) - 1)
         drift = positions - np.linspace(positions[0], positions[-1], len(stack))
-        if np.abs(drift).max() > EVEN_SPACING * np.linalg.norm(step):
+        least, most = np.multiply(EVEN_SPACING, np.linalg.norm(step))
+        if np.abs(drift).max() > np.clip(ROUNDED_POSITION, least, most):
             return Grid(shape, in_plane, uneven=True)
         spacing = in_plane and valid_spacing((step @ normal, *in_plane))
     row_step, column_step = in_plane or (1.0, 1.0)
