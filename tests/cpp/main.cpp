@@ -1,15 +1,16 @@
-// fdsc_tests [NAME]: runs the tests whose names hold NAME.
+// fdsc_tests [[-]NAME]: runs the tests whose names hold NAME or, after a minus, all the others.
 #include <fdsc/fdsc.hpp>
 #include <iostream>
 
 #include "check.hpp"
 
 int main(int argc, char** argv) {
-  const std::string wanted = argc > 1 ? argv[1] : "";
+  const bool others = argc > 1 && argv[1][0] == '-';
+  const std::string part = argc > 1 ? argv[1] + (others ? 1 : 0) : "";
   int passed = 0;
   int failed = 0;
   for (const auto& [name, test] : tests()) {
-    if (name.find(wanted) == std::string::npos) continue;
+    if ((name.find(part) != std::string::npos) == others) continue;
     try {
       test();
       ++passed;

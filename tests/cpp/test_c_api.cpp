@@ -89,7 +89,7 @@ TEST(c_passes_on_the_spacing) {
   CHECK(fdsc_denoise(&input, &input.pixels, &options, nullptr) == FDSC_OK && series == expected);
 }
 
-TEST(c_builds_saves_and_loads_a_dictionary) {
+TEST(slow_build_save_and_load_through_c) {
   const Scratch scratch;
   const std::string path = scratch / "a.fdsc";
   const Stack<float> reference = phantom({16, 16}, 2);

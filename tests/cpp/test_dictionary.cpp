@@ -16,7 +16,7 @@ Dictionary read(const Bytes& bytes) { return Dictionary::from_bytes(bytes.data()
 
 }  // namespace
 
-TEST(a_dictionary_is_built_from_mixed_references) {
+TEST(slow_build_from_mixed_references) {
   const Stack<float> first = phantom({30, 26}, 2);
   const Stack<std::int16_t> second(phantom({2, 16, 20}, 2));
   const Dictionary dictionary = Dictionary::build({first.view(), second.view()}, {5, 0.98, 100, 7});
