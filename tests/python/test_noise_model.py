@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import ndimage
 
 import fdsc
 from synthetic import SHARP, SOFT, body, ct_noise, distance, noisy_body, rms
@@ -27,6 +28,25 @@ def test_the_map_follows_the_level_and_is_zero_at_padding():
     found = fdsc.estimate_noise(level * ct_noise(level.shape, 1), mask=inside).map
     assert_allclose(found[inside], level[inside], rtol=0.25)
     assert not found[~inside].any()
+
+
+def test_vessels_in_a_crop_of_lung_are_not_taken_for_noise():
+    seeds = np.random.default_rng(0).random((128, 128)) < 0.004
+    lung = ndimage.gaussian_filter(6000.0 * seeds + 1000 * (distance(128, 0, 0) < 40), 1.2) - 850
+    image = lung + ct_noise(lung.shape, 15)
+    assert fdsc.estimate_noise(image).sigma < 20
+    assert rms(fdsc.denoise(image) - lung) < 10
+
+
+def test_the_map_follows_a_tenfold_step():
+    found = fdsc.estimate_noise(ct_noise((256, 256), 1) * np.repeat([5, 50], 128)).map
+    assert_allclose([found[:, :64].mean(), found[:, 192:].mean()], [5, 50], rtol=0.1)
+
+
+def test_a_narrowly_windowed_picture_still_shows_its_noise():
+    assert fdsc.estimate_noise(np.clip(noisy_body(256), -60, 60)).sigma == pytest.approx(
+        25, rel=0.2
+    )
 
 
 def test_a_noise_free_image_has_no_noise():

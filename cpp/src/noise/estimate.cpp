@@ -35,18 +35,21 @@ class Periodogram {
     transposed_ = tapered_.transposed();
   }
 
-  /// Adds the power of one window of a plane.
+  /// Adds the power of one window of a plane, scaled to `weight` so that no edge can dominate.
   void add(const float* corner, Index stride, float weight, Spectrum& total) const {
     Matrix across(window_side, 2 * size);
     multiply_rows(window_side, rows_at(corner, stride), times(tapered_), across[0], 2 * size);
     const Matrix both = transposed_ * across;
+    Spectrum own;
     for (Index v = 0; v < size; ++v) {
       for (Index u = 0; u < size; ++u) {
         const float real = both[v][u] - both[size + v][size + u];
         const float imaginary = both[v][size + u] + both[size + v][u];
-        total.power[v * size + u] += weight * (real * real + imaginary * imaginary);
+        own.power[v * size + u] = real * real + imaginary * imaginary;
       }
     }
+    const float scale = weight / own.variance();
+    for (Index i = 0; i < Spectrum::bins; ++i) total.power[i] += scale * own.power[i];
   }
 
   /// What add() gives, on average, for the detail band of white noise.
@@ -79,6 +82,8 @@ struct Window {
 };
 
 std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
+  // All that are trusted this far count alike: the very flattest understate the mid band.
+  constexpr float trusted = 0.2F;
   std::vector<Window> windows;
   for (Index slice = 0; slice < count_of(slices); ++slice) {
     const Survey& survey = slices[slice].survey;
@@ -86,11 +91,12 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
       if (!survey.shows_noise(block)) continue;
       const Index row = block / survey.columns();
       const Index column = block % survey.columns();
-      float trust = 1;
+      float trust = trusted;
       for (Index i = 0; i < 9; ++i) {
         const Index y = mirrored(row + i / 3 - 1, survey.rows());
         const Index x = mirrored(column + i % 3 - 1, survey.columns());
-        trust = std::min(trust, survey.trust(y * survey.columns() + x) + survey.trust(block) / 100);
+        trust =
+            std::min(trust, survey.trust(y * survey.columns() + x) + survey.trust(block) / 1000);
       }
       windows.push_back({slice, block, trust});
     }
@@ -99,14 +105,16 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
   std::vector<float> trusts;
   trusts.reserve(windows.size());
   for (const Window& window : windows) trusts.push_back(window.trust);
-  // All that are trusted enough count alike: the very flattest understate the mid band.
-  constexpr float trusted = 0.2F;
-  const float enough = std::min(trusted, quantile(trusts, 0.95));
+  const float enough = quantile(trusts, 0.95);
   windows.erase(std::remove_if(windows.begin(), windows.end(),
-                               [&](const Window& window) { return window.trust < enough; }),
+                               [&](const Window& window) {
+                                 return window.trust < enough || window.trust == 0;
+                               }),
                 windows.end());
   std::vector<Window> chosen;
   for (const Index i : spread_evenly(count_of(windows), most_windows)) chosen.push_back(windows[i]);
+  const float best = quantile(trusts, 1);
+  for (Window& window : chosen) window.trust /= best;
   return chosen;
 }
 
@@ -146,8 +154,7 @@ Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) 
       const Index top = (block / survey.columns() - 1) * block_size;
       const Index left = (block % survey.columns() - 1) * block_size;
       bands.split(slice, {top, left, window_side, window_side});
-      periodogram.add(bands.detail(top, left), bands.stride(), 1 / survey.levels()[block],
-                      sums[task]);
+      periodogram.add(bands.detail(top, left), bands.stride(), windows[i].trust, sums[task]);
     }
   });
   Spectrum measured;

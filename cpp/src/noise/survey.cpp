@@ -183,14 +183,17 @@ void Survey::finish(std::optional<double> water, double scale) {
   streaks_.assign(count, {});
   if (!is_noisy()) return;
   if (water) *water *= scale;
-  find_object(water, candidates);
 
-  std::vector<float> tissue(count);
-  for (Index i = 0; i < count; ++i) tissue[i] = in_object(i) ? candidates[i] : 0;
-  // Anatomy raises the mid band before it raises the high one.
+  // Anatomy raises the mid band before it raises the high one. The object and its usual noise are
+  // judged by the blocks with little of it, or a crop of lung would be judged by its vessels.
   const auto ratio = [&](Index i) { return blocks_[i].mid_energy / blocks_[i].high_energy; };
-  const float noise_ratio = std::max(typical(tissue, 0.3, ratio), negligible);
-  const float usual = typical(tissue, 0.4, [&](Index i) { return blocks_[i].high_energy; });
+  const float plain_ratio = 3 * typical(candidates, 0.1, ratio);
+  std::vector<float> tissue(count);
+  for (Index i = 0; i < count; ++i) tissue[i] = ratio(i) <= plain_ratio ? candidates[i] : 0;
+  find_object(water, tissue);
+  for (Index i = 0; i < count; ++i) tissue[i] = in_object(i) ? tissue[i] : 0;
+  const float noise_ratio = std::max(typical(tissue, 0.45, ratio), negligible);
+  const float usual = typical(tissue, 0.5, [&](Index i) { return blocks_[i].high_energy; });
 
   // Each round trusts the blocks that the last one's level explains, and averages them.
   constexpr int rounds = 2;
