@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pytest
+import tifffile
 
 from fdsc import io
 from scan_files import (
@@ -128,3 +129,34 @@ def test_a_folder_that_gains_a_series_does_not_double_the_first(tree):
     assert "changed input" in command("denoise", *tree).err
     succeeds("denoise", *tree, "--overwrite")
     assert sorted(len(scan) for scan in io.find(target / "patient0")) == [1, 3]
+
+
+def test_overwrite_never_removes_a_result_that_it_cannot_make_again(tree):
+    source, target = tree
+    succeeds("denoise", *tree)
+    shutil.rmtree(source / "patient1")
+    before = contents(target)
+    assert "patient1" in fails("denoise", *tree, "--strength", 2, "--overwrite")
+    assert contents(target) == before
+    shutil.rmtree(target / "patient1")
+    assert "2 done" in succeeds("denoise", *tree, "--strength", 2, "--overwrite")
+
+
+def test_a_result_that_is_made_again_keeps_no_old_slice(tmp_path):
+    source, target = tmp_path / "in" / "slices", tmp_path / "out" / "slices"
+    source.mkdir(parents=True)
+    for number, pixels in enumerate(noisy_body()):
+        tifffile.imwrite(source / f"{number}.tif", pixels)
+    succeeds("denoise", source.parent, target.parent)
+    (source / "2.tif").unlink()
+    succeeds("denoise", source.parent, target.parent, "--overwrite")
+    assert contents(target).keys() == contents(source).keys()
+
+
+def test_a_preview_does_not_stop_a_run_from_resuming(tree, tmp_path):
+    preview = tmp_path / "look.png"
+    succeeds("denoise", *tree, "--preview", preview)
+    picture = preview.read_bytes()
+    shutil.rmtree(tree[1] / "patient1")
+    assert "1 done, 2 already done" in succeeds("denoise", *tree, "--preview", preview)
+    assert preview.read_bytes() == picture

@@ -231,3 +231,21 @@ def test_only_what_is_needed_is_imported(scan, arguments, unwanted):
     assert run.returncode == 0
     assert "argparse" in imported
     assert not imported & unwanted
+
+
+def test_overwrite_spares_the_results_of_other_scans(scan):
+    other = save_dicom(Path("other.dcm"), ct_slice(BODY[0]))
+    for name in ("first.dcm", "second.dcm"):
+        succeeds("denoise", other, f"out/{name}")
+    Path("out/notes.txt").write_text("FDSC_DERIVED marks our files")
+    before = contents(Path("out"))
+    succeeds("denoise", scan, "out", "--overwrite")
+    assert before.items() < contents(Path("out")).items()
+
+
+def test_overwrite_replaces_a_lone_result_whatever_its_names(scan):
+    succeeds("denoise", scan, "out")
+    for file in list(scan.iterdir()):
+        file.rename(file.with_suffix(".ima"))
+    succeeds("denoise", scan, "out", "--overwrite")
+    assert contents(Path("out")).keys() == contents(scan).keys()

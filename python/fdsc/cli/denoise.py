@@ -74,7 +74,7 @@ class _Terminal:
 
 def run(args: argparse.Namespace) -> int:
     """Run the command."""
-    from fdsc.io.search import walk
+    from fdsc.io.search import JOURNAL, walk
     from fdsc.workflows.denoising import FAILED, STATUSES, Run
     from fdsc.workflows.recipe import Settings
     from fdsc.workflows.runners import Cluster, Local
@@ -85,6 +85,14 @@ def run(args: argparse.Namespace) -> int:
     options = {name: value for name in _DENOISER_OPTIONS if (value := vars(args)[name]) is not None}
     settings = Settings(args.reference or (), args.dictionary, args.noise, threads, options)
     inputs = [source, *settings.inputs]
+    if (
+        args.preview
+        and args.preview.exists()
+        and (target / JOURNAL).exists()
+        and not args.overwrite
+    ):
+        show(f"kept: {args.preview}")
+        args.preview = None
     if args.preview:
         _check_preview(args, inputs)
     files = sum(len(folder.names) for folder in walk(source)) if sys.stderr.isatty() else 0

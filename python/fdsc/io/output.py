@@ -55,6 +55,14 @@ def check_free(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> N
         raise FileError(path, "already exists; choose another name, or use --overwrite")
 
 
+def check_outside(path: Path, folder: Path, cause: str = "") -> None:
+    """Refuse `path` if it is in `folder`: a result must never be taken for input."""
+    if folder.is_dir() and path.resolve().is_relative_to(folder.resolve()):
+        raise FileError(
+            path, cause or f"lies inside the input, {folder}; choose a place outside it"
+        )
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     """Name `path`, rather than its hidden stand-in, in an error from the file system."""
@@ -107,7 +115,13 @@ def publish(staged: Path, path: Path, *, overwrite: bool, inputs: Iterable[Path]
 
 def _replace_folder(staged: Path, folder: Path) -> None:
     entries = _entries(folder)
-    old = [e for e in entries if e.is_file() and ((staged / e.name).exists() or _is_ours(e))]
+    series = {entry: _our_series(entry) for entry in entries if entry.is_file()}
+    replaced = {file for file in series if (staged / file.name).exists()}
+    # An earlier result goes whole, or the folder would hold a part of it. Other results stay.
+    earlier = {series[file] for file in replaced}
+    if len(series) == len(entries) and len(set(series.values())) == 1:
+        earlier.update(series.values())
+    old = [file for file, uid in series.items() if file in replaced or (uid and uid in earlier)]
     if len(old) == len(entries) and not _is_pinned(folder):
         shutil.copymode(folder, staged)
         folder.rename(staged.with_name(f"{staged.name}.old"))
@@ -123,9 +137,14 @@ def _entries(folder: Path) -> list[Path]:
     return [entry for entry in folder.iterdir() if not entry.name.startswith(STAGING_PREFIX)]
 
 
-def _is_ours(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return SIGNATURE.encode() in stream.read(512)
+def _our_series(file: Path) -> str | None:
+    """Return the series UID of a DICOM file that fdsc wrote."""
+    with suppress(Exception), file.open("rb") as stream:  # what cannot be read is not ours
+        if SIGNATURE.encode() in stream.read(512):
+            from fdsc.io.dicom.header import load
+
+            return str(load(file, defer_size=4096).SeriesInstanceUID)
+    return None
 
 
 def _is_pinned(path: Path) -> bool:

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
-from fdsc.io.output import check_free, publish, staging, writing
+from fdsc.io.output import check_free, check_outside, publish, staging, writing
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.search import JOURNAL, nothing_found, search
@@ -82,7 +82,8 @@ class Run:
         single = self._is_single([scan for scan, _ in first])
         recipe = self._settings.prepare(self._observer.building)
         if not single:
-            self._journal = Journal(self._target, recipe.derivation.description, self._overwrite)
+            options = recipe.derivation.description
+            self._journal = Journal(self._source, self._target, options, self._overwrite)
         with staging(self._target) as hidden:
             jobs = self._jobs(itertools.chain(first, scans), hidden, preview)
             for job, result in runner.run(jobs, recipe, self._progress):
@@ -149,7 +150,7 @@ class Run:
         try:
             with writing(job.target):
                 if self._journal:
-                    self._journal.record(job.target, job.source_stamp, result.path)
+                    self._journal.record(job.target, job.scan, job.source_stamp, result.path)
                 publish(result.path, job.target, overwrite=job.overwrite, inputs=inputs)
         except (ValueError, OSError) as error:
             self._report(FAILED, failure(job.target, error), len(job.scan.files))
@@ -166,11 +167,3 @@ class Run:
         self._files_finished += files
         self._observer.outcome(status, str(detail))
         self._observer.progress(self._files_finished)
-
-
-def check_outside(path: Path, folder: Path, cause: str = "") -> None:
-    """Refuse `path` if it is in `folder`: a result must never be taken for input."""
-    if folder.is_dir() and path.resolve().is_relative_to(folder.resolve()):
-        raise FileError(
-            path, cause or f"lies inside the input, {folder}; choose a place outside it"
-        )

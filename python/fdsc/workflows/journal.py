@@ -20,6 +20,7 @@ from fdsc.io.search import JOURNAL
 class Entry(NamedTuple):
     """What a result was made from, and how to recognise its files."""
 
+    origin: str  # one of the scan's files, relative to the input folder
     source: str
     names: list[str]  # of its folder or its file, and of any data file beside that
     files: int
@@ -35,9 +36,9 @@ def source_stamp(scan: Scan) -> str:
 class Journal:
     """Decides what is left to do in `root`. Nothing is written before the first result."""
 
-    def __init__(self, root: Path, options: str, overwrite: bool) -> None:
+    def __init__(self, inputs: Path, root: Path, options: str, overwrite: bool) -> None:
         self._root, self._path, self._options = root, root / JOURNAL, options
-        self._overwrite = overwrite
+        self._inputs, self._overwrite = inputs, overwrite
         self._entries: dict[str, Entry] = {}
         recorded = None
         if self._path.exists():
@@ -50,9 +51,18 @@ class Journal:
                         else:
                             self._entries[record["result"]] = Entry(*record["entry"])
         self._current = recorded == options
-        if self._entries and not self._current and not overwrite:
-            cause = f"was made with other options ({recorded})"
-            raise FileError(root, f"{cause}; choose another name, or use --overwrite")
+        if self._entries and not self._current:
+            self._check_replaceable(f"was made with other options ({recorded})")
+
+    def _check_replaceable(self, cause: str) -> None:
+        """New options remove every old result, so each must be one that can be made again."""
+        if not self._overwrite:
+            raise FileError(self._root, f"{cause}; choose another name, or use --overwrite")
+        for key, entry in self._entries.items():
+            place = self._root / key
+            if not (self._inputs / entry.origin).exists() and self._own_files(place, entry):
+                gone = f"its source is not in {self._inputs}; move it away, or choose another name"
+                raise FileError(place, f"{cause}, and {gone}")
 
     def state(self, target: Path, source: str) -> Literal["whole", "replace", "write"]:
         """Tell what to do about `target`; raise if it is in the way."""
@@ -70,14 +80,16 @@ class Journal:
         check_free(target, overwrite=self._overwrite)
         return "replace" if self._overwrite else "write"
 
-    def record(self, target: Path, source: str, staged: Path) -> None:
+    def record(self, target: Path, scan: Scan, source: str, staged: Path) -> None:
         """Enter the result that is about to move from `staged` to `target`."""
         if not self._current:
             self._start_afresh()
-        self._remove(self._key(target.parent))
+        for place in (target, target.parent):
+            self._remove(self._key(place))
         names = [path.name for path in staged.parent.iterdir()]
         times = [file.stat().st_mtime_ns for file in _files(staged.parent, names)]
-        entry = Entry(source, names, len(times), [min(times), max(times)])
+        origin = scan.files[0].relative_to(self._inputs).as_posix()
+        entry = Entry(origin, source, names, len(times), [min(times), max(times)])
         self._append({"result": self._key(target), "entry": entry})
 
     def _start_afresh(self) -> None:
