@@ -16,6 +16,7 @@ import fdsc.io
 from fdsc.cli import main
 from fdsc.evaluation import simulate
 from fdsc.evaluation.images import radii
+from scan_files import fails
 
 
 @pytest.fixture(autouse=True)
@@ -33,6 +34,7 @@ def dicom():
 
 
 def measures(command, capsys):
+    capsys.readouterr()
     assert main(["evaluate", *command.split(), "--json"]) == 0
     return json.loads(capsys.readouterr().out)
 
@@ -103,3 +105,16 @@ def test_a_truth_on_another_grid_is_refused(depth, direction, cause, capsys):
     nibabel.Nifti1Image(np.zeros((16, 16, depth)), affine).to_filename("b.nii")
     assert main(["evaluate", "a.nii", "--truth", "b.nii"]) == 1
     assert f"b.nii: {cause}" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["simulate", ".", "low"], "inside the input"),
+        (["simulate", "Lovelace.dcm", ""], "path is empty"),
+        (["evaluate", "Lovelace.dcm", "--truth", ""], "path is empty"),
+    ],
+)
+def test_a_mistaken_path_writes_nothing(dicom, arguments, cause):
+    assert cause in fails(*arguments)
+    assert [path.name for path in Path().iterdir()] == [dicom]

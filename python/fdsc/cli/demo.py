@@ -2,30 +2,32 @@
 
 import argparse
 import io
-from pathlib import Path
 from typing import Any
 
+from fdsc.cli.arguments import add_overwrite, path
 from fdsc.cli.terminal import printable
 
 NOISE = 25.0  # HU, as in an abdomen at a quarter of the usual dose
 
 
 def add_parser(subparsers: Any) -> None:
+    """Add the command."""
     summary = "draw a phantom, lower its dose, denoise it, and show the result"
     parser = subparsers.add_parser("demo", help=summary, description=summary)
     parser.add_argument(
         "output",
         metavar="PNG",
         nargs="?",
-        type=Path,
+        type=path,
         default="fdsc-demo.png",
         help="the picture to write (default: %(default)s)",
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing file")
+    add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the command."""
     import fdsc
     from fdsc.evaluation import evaluate, simulate
     from fdsc.evaluation.phantom import PIXEL_SIZE, body_phantom

@@ -2,20 +2,22 @@
 
 import argparse
 import json
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from fdsc.cli.arguments import add_overwrite, path
 
 if TYPE_CHECKING:
     from fdsc.io import Scan
 
 
 def add_parser(subparsers: Any) -> None:
+    """Add the command."""
     summary = "measure noise, fidelity, resolution and detectability"
     parser = subparsers.add_parser("evaluate", help=summary, description=summary)
     add = parser.add_argument
-    add("image", metavar="IMAGE", type=Path, help="the scan to judge")
-    add("--input", metavar="NOISY", type=Path, help="the same scan before denoising")
-    add("--truth", metavar="PATH", type=Path, help="the same scan at full dose, or without noise")
+    add("image", metavar="IMAGE", type=path, help="the scan to judge")
+    add("--input", metavar="NOISY", type=path, help="the same scan before denoising")
+    add("--truth", metavar="PATH", type=path, help="the same scan at full dose, or without noise")
     add(
         "--window",
         nargs=2,
@@ -33,23 +35,24 @@ def add_parser(subparsers: Any) -> None:
     add(
         "--absent",
         metavar="PATH",
-        type=Path,
+        type=path,
         help="slices like IMAGE's without the insert: gives its detectability instead",
     )
-    add("--report", metavar="HTML", type=Path, help="write a page with the images and plots")
+    add("--report", metavar="HTML", type=path, help="write a page with the images and plots")
     add("--json", action="store_true", help="print JSON, with the curves, instead of a table")
-    add("--overwrite", action="store_true", help="replace an existing report")
+    add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the command."""
     from fdsc import __version__, io
     from fdsc.evaluation import evaluate
     from fdsc.io.output import check_free
 
     image = io.read(args.image)
     paths = {"noisy": args.input, "truth": args.truth, "absent": args.absent}
-    others = {name: io.read(path) for name, path in paths.items() if path}
+    others = {name: io.read(place) for name, place in paths.items() if place}
     for name in others.keys() - {"absent"}:
         _check_alike(others[name], image)
     inputs = [file for scan in (image, *others.values()) for file in scan.files]

@@ -2,17 +2,18 @@
 
 import argparse
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from fdsc.cli.terminal import progress_bar
+from fdsc.cli.arguments import add_overwrite, path
+from fdsc.cli.terminal import progress_bar, show
 
 
 def add_parser(subparsers: Any) -> None:
+    """Add the command."""
     summary = "add the noise of a lower dose to a scan"
     parser = subparsers.add_parser("simulate", help=summary, description=summary)
-    parser.add_argument("input", metavar="IN", type=Path, help="a file, or a folder of one series")
-    parser.add_argument("output", metavar="OUT", type=Path, help="the file or folder to write")
+    parser.add_argument("input", metavar="IN", type=path, help="a file, or a folder of one series")
+    parser.add_argument("output", metavar="OUT", type=path, help="the file or folder to write")
     level = parser.add_mutually_exclusive_group()
     level.add_argument(
         "--dose", type=float, default=0.25, help="share of the scan's dose (default: %(default)s)"
@@ -24,21 +25,24 @@ def add_parser(subparsers: Any) -> None:
         help="the noise's grain (default: the scan's own, or soft with --sigma)",
     )
     parser.add_argument("--seed", type=int, default=0, help="picks the noise (default: 0)")
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing result")
+    add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
 def run(args: argparse.Namespace) -> int:
+    """Run the command."""
     import fdsc
     from fdsc import io
     from fdsc.evaluation.simulation import simulate_slices
+    from fdsc.io.output import check_outside
 
+    check_outside(args.output, args.input)
     scan = io.read(args.input)
     options = {"sigma": args.sigma, "texture": args.texture, "seed": args.seed}
     amount = f"{args.dose:g} of the dose" if args.sigma is None else f"noise of SD {args.sigma:g}"
 
     def slices() -> Iterator[Any]:
-        with progress_bar("Simulating") as progress:
+        with progress_bar("simulating") as progress:
             noisy = simulate_slices(scan, args.dose, spacing=scan.spacing, **options)
             for done, plane in enumerate(noisy):
                 progress(done / len(scan))
@@ -52,4 +56,5 @@ def run(args: argparse.Namespace) -> int:
         label="simulated low dose",
         overwrite=args.overwrite,
     )
+    show(f"done: {args.output}")
     return 0
