@@ -11,7 +11,7 @@ CROP = np.s_[128:384, 128:384]
 
 
 def gains(name: str, volumes: dict[str, scans.Volume]) -> list[list[str]]:
-    """Slice 2 of a series gets a quarter dose; the references never include it or its neighbours."""
+    """Slice 2 gets a quarter dose; the references never include it or its neighbours."""
     volume = volumes[name]
     truth = volume[2][CROP]
     noisy = fdsc.simulate(volume[2], 0.25, seed=0)

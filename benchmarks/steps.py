@@ -1,4 +1,4 @@
-"""FD-SC2 and its steps against their fastest peers, with the same threads, atoms and stopping rule."""
+"""FD-SC2 and its steps against their fastest peers, with the same threads, atoms and rule."""
 
 import tempfile
 from pathlib import Path

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from scipy import ndimage
+from skimage import data, transform
 
 import fdsc
 from synthetic import PRESETS, SHARP, SOFT, body, ct_noise, distance, lattice, noisy_body, rms
@@ -62,6 +63,12 @@ def test_a_dictionary_of_nodules_invents_none(nodule_dictionary, options):
 def test_a_noise_free_phantom_hardly_changes(options, blur, rounded):
     image = np.round(body(blur=blur)) if rounded else body(blur=blur)
     assert rms(fdsc.denoise(image, **options) - image) < 2
+
+
+@pytest.mark.parametrize("side", [64, 128, 400])
+def test_the_shepp_logan_phantom_hardly_changes(side):
+    image = transform.resize(2000 * data.shepp_logan_phantom() - 1000, (side, side))
+    assert rms(fdsc.denoise(image) - image) < 2
 
 
 def test_noise_free_bar_patterns_are_not_taken_for_noise():

@@ -62,6 +62,8 @@ inline void block_moments(const BandPlanes& p, Index row, Index blocks, BlockMom
     float columns[moments][width];
     for (Index lane = 0; lane < width; lane += lanes) {
       Floats sums[moments] = {};
+      sums[8] = splat(__builtin_inff());
+      sums[9] = -sums[8];
       for (Index y = row; y < row + block_size; ++y) {
         const Index at = y * p.stride + x + lane;
         const float* image = p.image + at + band_halo * (p.stride + 1);
@@ -72,21 +74,38 @@ inline void block_moments(const BandPlanes& p, Index row, Index blocks, BlockMom
         sums[0] += load(p.low + at);
         sums[1] += mid * mid;
         sums[2] += high * high;
-        sums[3] += magnitude(high);
+        // A float's bits, read as an integer, are nearly its logarithm.
+        sums[3] += __builtin_convertvector((Ints)(magnitude(high) + 1e-9F), Floats);
         sums[4] += load(image) == load(image + 1) ? splat(1) : splat(0);
         sums[5] += across * across + down * down;
         sums[6] += across * across - down * down;
         sums[7] += 2 * across * down;
+        sums[8] = smaller(sums[8], load(image));
+        sums[9] = larger(sums[9], load(image));
       }
       for (int m = 0; m < moments; ++m) store(columns[m] + lane, sums[m]);
     }
     for (Index half = 0; half < width && x + half < blocks * block_size; half += block_size) {
-      const auto mean = [&](int m) {
-        const float* values = columns[m] + half;
-        return sum<float, 16>(load<float, 16>(values) + load<float, 16>(values + 4)) /
-               (block_size * block_size);
+      const auto over_block = [&](int m, auto combine) {
+        return fold<float, 16>(
+            combine(load<float, 16>(columns[m] + half), load<float, 16>(columns[m] + half + 4)),
+            combine);
       };
-      *out++ = {mean(0), mean(1), mean(2), mean(3), mean(4), mean(5), mean(6), mean(7)};
+      const auto mean = [&](int m) {
+        return over_block(m, [](auto a, auto b) { return a + b; }) / (block_size * block_size);
+      };
+      const auto bits = static_cast<std::int32_t>(mean(3));
+      *out = {mean(0),
+              mean(1),
+              mean(2),
+              0,
+              mean(4),
+              mean(5),
+              mean(6),
+              mean(7),
+              over_block(8, [](auto a, auto b) { return smaller(a, b); }),
+              over_block(9, [](auto a, auto b) { return larger(a, b); })};
+      __builtin_memcpy(&out++->high_magnitude, &bits, sizeof bits);
     }
   }
 }

@@ -45,17 +45,20 @@ struct BandPlanes {
 
 constexpr Index block_size = 8;
 
-/// Means over one block of the bands.
+/// Means and extremes over one block of the bands.
 struct BlockMoments {
   float low;
   float mid_energy;
   float high_energy;
-  float high_magnitude;
-  float flat_share;  // pixels equal to their right-hand neighbour
+  float high_magnitude;  // the geometric mean, to a few per cent
+  float flat_share;      // pixels equal to their right-hand neighbour
   // The structure tensor of the high band: across^2 + down^2, across^2 - down^2, 2 across down.
   float gradient_energy;
   float gradient_cos;
   float gradient_sin;
+  // Of the image.
+  float lowest;
+  float highest;
 };
 
 /// out[i] = rows[i] * right. `columns` is a multiple of 64 bytes.

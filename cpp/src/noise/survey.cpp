@@ -113,7 +113,7 @@ std::vector<float> Survey::quietest_near(Index radius) const {
 /// 1 for each block that could be noise, and 0 for padding, constants and clean edges.
 std::vector<float> Survey::find_candidates() {
   constexpr float most_flat = 0.6F;        // clipped or noise-free above this share
-  constexpr float least_gaussian = 0.45F;  // mean(|x|)^2 / mean(x^2) is 0.64 for noise
+  constexpr float least_gaussian = 0.08F;  // (geometric mean / RMS)^2 is 0.28 for noise
   constexpr float most_aligned = 0.85F;    // 1 for an edge or bars; streaks reach about 0.7
   constexpr float steepest = 200;          // noise leaves no neighbour this much quieter
   constexpr float rounding = 1e-12F;       // what float arithmetic leaves of a constant
@@ -143,23 +143,25 @@ std::vector<float> Survey::find_candidates() {
 /// Noise would be everywhere, so the quietest blocks bound it, unless they were clipped.
 float Survey::highest_level() const {
   constexpr float plainly_noisy = 0.7F;
-  constexpr float headroom = 20;
+  constexpr float headroom = 100;  // of a variance over a squared geometric mean
   if (candidate_share_ > plainly_noisy) return std::numeric_limits<float>::max();
   float lowest = std::numeric_limits<float>::max();
   float highest = std::numeric_limits<float>::lowest();
   for (Index i = 0; i < count_of(blocks_); ++i) {
     if (!is_data(i)) continue;
-    lowest = std::min(lowest, blocks_[i].low);
-    highest = std::max(highest, blocks_[i].low);
+    lowest = std::min(lowest, blocks_[i].lowest);
+    highest = std::max(highest, blocks_[i].highest);
   }
-  const float margin = (highest - lowest) / 10;
-  std::vector<float> energies;
+  std::vector<float> magnitudes;
   for (Index i = 0; i < count_of(blocks_); ++i) {
     const kernels::BlockMoments& block = blocks_[i];
-    const bool at_limit = block.low < lowest + margin || block.low > highest - margin;
-    if (is_data(i) && !(at_limit && block.flat_share > 0.4F)) energies.push_back(block.high_energy);
+    const bool clipped =
+        block.flat_share > 0.1F && (block.lowest == lowest || block.highest == highest);
+    if (is_data(i) && !clipped) magnitudes.push_back(block.high_magnitude);
   }
-  return energies.empty() ? 0 : headroom * quantile(std::move(energies), 0.05);
+  if (magnitudes.empty()) return std::numeric_limits<float>::max();
+  const float quiet = quantile(std::move(magnitudes), 0.05);
+  return headroom * quiet * quiet;
 }
 
 /// The object is what lies more than half of `water` above air.
