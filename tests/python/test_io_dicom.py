@@ -354,6 +354,7 @@ def test_dicom_that_itk_made_from_an_array(tmp_path, values):
     succeeds("denoise", tmp_path / "in.dcm", tmp_path / "out.dcm")
     result = sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "out.dcm")).squeeze()
     assert centre_noise(result) < 0.7 * centre_noise(values)
+    assert np.array_equal(io.read(tmp_path / "out.dcm").values, result)
     assert dicom_errors(tmp_path / "out.dcm") <= dicom_errors(tmp_path / "in.dcm")
 
 
@@ -368,3 +369,12 @@ def test_rounded_positions_convert_to_nifti_that_itk_reads(tmp_path, step, angle
     succeeds("denoise", tmp_path / "in", tmp_path / "out.nii")
     last = sitk.ReadImage(tmp_path / "out.nii").TransformIndexToPhysicalPoint((0, 0, 5))
     assert last == pytest.approx(positions[-1], abs=0.1)
+
+
+@pytest.mark.parametrize("start", [128, 132])
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.JPEGLSLossless])
+def test_a_file_whose_preamble_was_cut_off(tmp_path, syntax, start):
+    source = save_dicom(tmp_path / "in", ct_slice(BODY[0]), syntax)
+    source.write_bytes(source.read_bytes()[start:])
+    succeeds("denoise", source, tmp_path / "out", "--strength", 0)
+    assert np.array_equal(pydicom.dcmread(tmp_path / "out").pixel_array, BODY[0])

@@ -56,7 +56,7 @@ def identify(path: Path) -> Format:
         raise NotAScanError(path, "not a regular file")
     with path.open("rb") as stream:
         head = stream.read(132)
-    if head[128:] == b"DICM":
+    if head[128:] == b"DICM" or head.startswith(b"DICM\2\0"):
         return DICOM
     named = by_name(path)
     if named in (NIFTI, METAIMAGE, NRRD):
@@ -68,6 +68,6 @@ def identify(path: Path) -> Format:
     if named:
         raise FileError(path, f"damaged or truncated {named.name} file" if head else "empty file")
     for header in map(path.with_suffix, (".hdr", ".mhd", ".nhdr")):
-        if header.exists():
-            raise NotAScanError(path, f"not an image by itself; its header may be {header.name}")
+        if path.suffix.lower() in (".img", ".raw", ".zraw") and header.exists():
+            raise NotAScanError(path, f"pixels without a header; use {header.name}")
     raise NotAScanError(path, "not in an image format that fdsc reads")

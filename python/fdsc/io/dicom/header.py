@@ -1,5 +1,6 @@
 """What a search needs from a DICOM file: whether it is CT, its series, and where its frames lie."""
 
+import io
 import math
 import struct
 import warnings
@@ -59,7 +60,11 @@ class Header:
 
 def load(path: Path, defer_size: int) -> pydicom.FileDataset:
     """Parse a file, leaving values of more than `defer_size` bytes on disk."""
-    dataset = pydicom.dcmread(path, defer_size=defer_size, force=True)
+    with path.open("rb") as stream:
+        if stream.read(4) == b"DICM":  # the preamble was cut off, but not its marker
+            dataset = pydicom.dcmread(io.BytesIO(stream.read()), force=True)
+        else:
+            dataset = pydicom.dcmread(path, defer_size=defer_size, force=True)
     if not dataset.file_meta.get("TransferSyntaxUID"):
         implicit, little = dataset.original_encoding
         explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
@@ -171,12 +176,9 @@ def _why_not_ct(dataset: Dataset) -> str:
 
 def _is_captured_slice(dataset: Dataset, modality: str, image_type: list[str]) -> bool:
     """Tell the true slices that micro-CT and converters store as secondary captures."""
-    if modality == "OT":  # as ITK writes an image that came from another format
-        return (
-            not any(image_type)
-            and "RescaleIntercept" in dataset
-            and integer(dataset, "BitsAllocated") != 8
-        )
+    if modality == "OT":  # as ITK writes an image from another format, and we its result
+        has_units = "RescaleIntercept" in dataset and integer(dataset, "BitsAllocated") != 8
+        return has_units and (not any(image_type) or image_type[2:3] == ["AXIAL"])
     place = functional_group(dataset, 0, "PlanePositionSequence")
     is_section = image_type[2:3] in ([], ["AXIAL"], ["MPR"], ["REFORMATTED"])
     return modality == "CT" and is_section and bool(numbers(place, "ImagePositionPatient", 3))
