@@ -16,7 +16,7 @@ import fdsc.io
 from fdsc.cli import main
 from fdsc.evaluation import simulate
 from fdsc.evaluation.images import radii
-from scan_files import fails
+from scan_files import fails, noisy_body, save_series, succeeds
 
 
 @pytest.fixture(autouse=True)
@@ -118,3 +118,16 @@ def test_a_truth_on_another_grid_is_refused(depth, direction, cause, capsys):
 def test_a_mistaken_path_writes_nothing(dicom, arguments, cause):
     assert cause in fails(*arguments)
     assert [path.name for path in Path().iterdir()] == [dicom]
+
+
+def test_a_series_whose_phases_differ_in_length_is_measured(capsys):
+    save_series(Path("scan"), noisy_body(5, 96), [0, 2, 4, 0, 2])
+    succeeds("denoise", "scan", "clean")
+    noise = measures("clean --input scan", capsys)["noise"]
+    assert noise["input"]["sigma"] == pytest.approx(25, rel=0.1)
+    assert noise["image"]["sigma"] < 15
+
+
+def test_an_image_too_small_to_measure_says_so():
+    np.save("small.npy", noisy_body(1, 16)[0])
+    assert "Nothing to measure" in succeeds("evaluate", "small.npy")

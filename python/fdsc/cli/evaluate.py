@@ -73,7 +73,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _size(scan: "Scan") -> str:
-    return " x ".join(map(str, scan.shape))
+    """Describe the slices of all stacks, which are measured together."""
+    from fdsc.io import FileError
+
+    size, *others = {grid.shape[1:] for grid in scan.grids}
+    if others:
+        raise FileError(scan.path, "its slices differ in size")
+    return " x ".join(map(str, (len(scan), *size)))
 
 
 def _check_alike(scan: "Scan", image: "Scan") -> None:
@@ -82,10 +88,10 @@ def _check_alike(scan: "Scan", image: "Scan") -> None:
 
     from fdsc.io import FileError
 
-    if scan.shape != image.shape:
+    if _size(scan) != _size(image):
         raise FileError(scan.path, f"is {_size(scan)}, but {image.path} is {_size(image)}")
     ours, theirs = scan.grids[0].affine, image.grids[0].affine
     if ours is not None and theirs is not None:
-        axes = min(3, len(image.shape))
+        axes = 3 if image.grids[0].shape[0] > 1 else 2
         if np.any(np.sum(ours[:3, :axes] * theirs[:3, :axes], axis=0) <= 0):
             raise FileError(scan.path, f"is flipped or turned with respect to {image.path}")

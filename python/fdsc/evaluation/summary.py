@@ -9,7 +9,7 @@ import numpy as np
 from fdsc.evaluation.fidelity import Fidelity, compare
 from fdsc.evaluation.images import Slices, matching, object_mask, spread, without_padding
 from fdsc.evaluation.observer import Detectability, detectability
-from fdsc.evaluation.spectrum import NoiseSpectrum, flat_regions, noise_power_spectrum
+from fdsc.evaluation.spectrum import REGION_SIDE, NoiseSpectrum, flat_regions, noise_power_spectrum
 from fdsc.evaluation.transfer import TransferFunction, regions_around, task_transfer_function
 from fdsc.evaluation.windows import Window, automatic_window, checked_window
 
@@ -71,6 +71,10 @@ class Evaluation:
 
     def __str__(self) -> str:
         table = self.table()
+        if len(table) == 1:
+            return (
+                f"Nothing to measure: no region of {REGION_SIDE} pixels a side fits in the object"
+            )
         label_width, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
         lines = (
             "   ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]).rstrip()
