@@ -1,0 +1,57 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import fdsc
+from fdsc.cli import main
+from scan_files import noisy_body, save_series
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def commands(page):
+    """Those that need no cluster."""
+    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    return [line for line in lines if line.startswith("fdsc ") and "--scheduler" not in line]
+
+
+@pytest.fixture
+def scans(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_series(tmp_path / "scan", noisy_body(4, 96))
+    save_series(tmp_path / "reference", noisy_body(3, 96, seed=1))
+    fdsc.io.write("scan.nii.gz", (scan := fdsc.io.read("scan")).values, like=scan)
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples_run(page, scans):
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+    assert names.keys() > {"__builtins__"}
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
+def test_commands_succeed(page, scans):
+    for command in commands(page):
+        assert main(shlex.split(command, comments=True)[1:]) == 0, command
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        file = page.parent / target if target else page
+        assert file.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
