@@ -22,11 +22,16 @@ def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) 
         allowed = " or ".join(map(str, dimensions))
         raise ValueError(f"{name} must have {allowed} dimensions, not shape {array.shape}")
     exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
-    if np.ma.is_masked(array):
+    if is_masked(array):
         return np.asarray(np.ma.filled(array.astype(exact), np.nan))
     if array.dtype in _READ_IN_PLACE and array.flags.aligned:
         return np.asarray(array)
     return np.array(array, dtype=exact)
+
+
+def is_masked(image: object) -> bool:
+    """Spares plain arrays the import of `numpy.ma`."""
+    return type(image) is not np.ndarray and np.ma.isMaskedArray(image)
 
 
 def result_dtype(dtype: DTypeLike) -> type[np.floating[Any]]:

@@ -87,10 +87,11 @@ class Denoiser:
             if progress is not None:
                 raise ValueError("progress does not apply to a Dask array; use Dask's own")
             return denoise_lazily(self, image, mask, spacing)  # type: ignore[no-any-return]
-        result = self._part(np.asanyarray(image), mask, spacing, progress=progress)
-        if isinstance(image, np.ma.MaskedArray):
-            hidden = np.ma.getmaskarray(image).copy()
-            result[hidden] = image.data[hidden]
+        array = np.asanyarray(image)
+        result = self._part(array, mask, spacing, progress=progress)
+        if arguments.is_masked(array):
+            hidden = np.ma.getmaskarray(array).copy()
+            result[hidden] = np.asarray(array)[hidden]
             return np.ma.MaskedArray(result, hidden)
         return result
 

@@ -1,8 +1,6 @@
 """The noise of a scan, measured from the scan alone."""
 
 import os
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -50,11 +48,13 @@ class NoiseModel:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Raises `FormatError` for any file that `save` did not write."""
+        from zipfile import BadZipFile  # slow to import, and seldom needed
+
         with Path(path).open("rb") as file:
             try:
                 stored = np.lib.npyio.NpzFile(file)
                 return cls(float(stored["sigma"]), stored["spectrum"], stored["map"])
-            except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError) as error:
+            except (BadZipFile, KeyError, TypeError, ValueError) as error:
                 raise _core.FormatError(f"{path}: not an fdsc noise model") from error
 
 

@@ -23,7 +23,8 @@ double copy_unit_row(const char* fault, const ConstView& view, Index row, Real* 
   double energy = 0;
   double peak = 1;
   for (Index i = 0; i < count; ++i) energy += 1.0 * out[i] * out[i];
-  if (!(energy > 1e-60 && energy < 1e60)) {
+  const bool ordinary = energy > 1e-60 && energy < 1e60;
+  if (!ordinary) {
     require(std::all_of(out, out + count, [](Real v) { return std::isfinite(v); }), fault);
     peak = 0;
     for (Index i = 0; i < count; ++i) peak = std::max<double>(peak, std::abs(out[i]));

@@ -41,7 +41,7 @@ double interest(const Bands& bands, const Region& patch, const SurveyedSlice& so
   const float low = *bands.low(patch.top, patch.left);
   if (energy <= rounding * (1 + low * low) || bands.count_padding(patch) > 0) return 0;
   const float noise =
-      source.survey.level_at(patch.top + patch.rows / 2, patch.left + patch.columns / 2);
+      source.survey.level_at(patch.top + 0.5F * patch.rows, patch.left + 0.5F * patch.columns);
   // Noise still counts for a little, so that references without anatomy give a dictionary too.
   const float anatomy = std::max(energy - mid_to_high * noise, 1e-6F * energy);
   return std::sqrt(anatomy) / source.slice.units().scale;

@@ -79,6 +79,7 @@ std::vector<Plane> Slabs::components(Index middle) {
   const Slice after = source(middle + 1).slice.in_units(own.units());
   const Shape shape = own.shape();
   std::vector<Plane> planes;
+  planes.reserve(depth);
   for (Index c = 0; c < depth; ++c) planes.emplace_back(shape);
   team_.run(shape.rows, [&](Index y, int /*worker*/) {
     const Region row{y, 0, 1, shape.columns};
@@ -102,6 +103,7 @@ Slabs::Slab Slabs::code_slab(Index middle, double share) {
   if (!own.survey.is_noisy()) return {};
   Slab slab{components(middle), {}, own.slice.units().scale};
   std::vector<Content> contents;
+  contents.reserve(depth);
   for (const Plane& plane : slab.components) contents.push_back(measure(plane, own.survey, team_));
   if (!is_worth_coding(contents, own.survey)) return {};
 

@@ -33,7 +33,7 @@ void require(bool condition, const char* message) {
 }
 
 void require_between(const char* name, double value, double lowest, double highest) {
-  if (!(value >= lowest && value <= highest)) {
+  if (std::isnan(value) || value < lowest || value > highest) {
     refuse(name, " must be from ", lowest, " to ", highest, ", not ", value);
   }
 }
@@ -51,7 +51,7 @@ void require_water(std::optional<double> water) {
 }
 
 void require_similarity(double similarity) {
-  if (!(similarity > 0 && similarity <= 1)) {
+  if (std::isnan(similarity) || similarity <= 0 || similarity > 1) {
     refuse("similarity must be above 0 and at most 1, not ", similarity);
   }
 }

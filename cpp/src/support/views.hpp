@@ -28,13 +28,14 @@ auto with_samples(const ConstView& view, Visit visit) {
 
 /// The address of the sample that lies `offset` samples from the view's first.
 inline void* address(const ConstView& view, Index offset) {
+  if (view.data == nullptr) return nullptr;
   return const_cast<void*>(
       with_samples(view, [=](auto* samples) -> const void* { return samples + offset; }));
 }
 
 template <class Void>
 BasicView<Void> slices_of(BasicView<Void> view, Index first, Index count = 1) {
-  if (view.data != nullptr) view.data = address(view, first * view.strides.slice);
+  view.data = address(view, first * view.strides.slice);
   view.shape.slices = count;
   return view;
 }
