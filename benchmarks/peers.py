@@ -6,11 +6,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import vapoursynth
 from scipy import ndimage
 
 import fdsc
 import scans
+from baselines.fast_bm3d import as_frames, bm3dcpu
 from baselines.library import tampere
 from fdsc.evaluation import compare
 from results import print_table
@@ -52,24 +52,6 @@ def quality(reference: fdsc.Dictionary) -> None:
     )
 
 
-def bm3dcpu(frames: scans.Volume, step: int) -> list[scans.Volume]:
-    """Both stages, on frames in 0..1."""
-    core = vapoursynth.core
-    core.num_threads = fdsc.default_threads()
-    count, height, width = frames.shape
-    blank = core.std.BlankClip(width=width, height=height, format=vapoursynth.GRAYS, length=count)
-
-    def fill(n: int, f: vapoursynth.VideoFrame) -> vapoursynth.VideoFrame:
-        frame = f.copy()
-        np.asarray(frame[0])[:] = frames[n]
-        return frame
-
-    clip = core.std.ModifyFrame(blank, blank, fill)
-    options = {"sigma": 2.5 * SIGMA / 4096 * 255, "block_step": step}
-    final = core.bm3dcpu.BM3D(clip, ref=core.bm3dcpu.BM3D(clip, **options), **options)
-    return [np.array(frame[0]) for frame in final.frames()]
-
-
 def fresh(image: scans.Volume, setup: str, call: str, level: str = "") -> float:
     """The time of a process's first call, with its imports done."""
     program = f"""
@@ -89,7 +71,7 @@ print(time.perf_counter() - start)
 
 def speed(reference: fdsc.Dictionary) -> None:
     series = scans.load("low-dose/abdomen")
-    frames = (series + 1024) / 4096
+    frames = as_frames(series)
     fast, step8, default, step4 = np.divide(
         seconds(
             lambda: fdsc.denoise(series, preset="fast"),

@@ -1,0 +1,81 @@
+"""How time follows the input, the number of threads, and the size of a repeated call."""
+
+import timeit
+from functools import partial
+
+import numpy as np
+
+import fdsc
+import scans
+from baselines.fast_bm3d import as_frames, bm3dcpu
+from native_calls import native_seconds, program
+from results import print_table
+from timing import duration, seconds
+
+
+def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
+    plane, random = volume[6], np.random.default_rng(0)
+    return {
+        "512×512": plane,
+        "64×64": plane[200:264, 200:264].copy(),
+        "333×777": np.tile(plane, 2)[90:423, :777].copy(),
+        "1024×1024": np.tile(plane, (2, 2)),
+        "5,000×5,000": np.tile(plane, (10, 10))[:5000, :5000].copy(),
+        "320 slices": np.resize(volume, (320, 512, 512)),
+        "int16": plane.astype(np.int16),
+        "A strided view": np.asfortranarray(volume)[6, ::-1],
+        "Very low noise": fdsc.denoise(plane, strength=4),
+        "200 HU more noise": plane + random.normal(0, 200, plane.shape).astype(np.float32),
+        "No air": np.pad(plane[330:400, 130:390], ((0, 442), (0, 252)), "symmetric"),
+    }
+
+
+def input_row(name: str, image: scans.Volume) -> list[str]:
+    rounds = 2 if image.size > 1e7 else 7
+    ours, theirs = seconds(
+        partial(fdsc.denoise, image), partial(bm3dcpu, as_frames(image), 4), rounds=rounds
+    )
+    return [name, duration(ours), f"{1e9 * ours / image.size:.0f}", f"{theirs / ours:.1f}×"]
+
+
+def thread_row(name: str, image: scans.Volume, **options: str) -> list[str]:
+    one, two = seconds(*(partial(fdsc.denoise, image, threads=n, **options) for n in (1, 2)))
+    serial = max(2 * two / one - 1, 0)  # Karp and Flatt's measure, which counts every loss
+    return [name, f"{one / two:.2f}×", f"{serial:.1%}", f"{32 / (1 + 31 * serial):.0f}×"]
+
+
+def repeated_row(plane: scans.Volume, preset: str) -> list[str]:
+    times = []
+    for image in (plane, plane[192:320, 192:320].copy()):
+        denoiser = fdsc.Denoiser(preset=preset, noise=fdsc.estimate_noise(image))
+        python = min(timeit.repeat(partial(denoiser, image), repeat=30, number=1))
+        times.append([python, *native_seconds(preset, image, 30, "prepared")])
+    cells = (" / ".join(f"{1e3 * time:.2f}" for time in size) for size in times)
+    return [f"`{preset}`", *cells, f"{16 * times[1][1] / times[0][1]:.2f}×"]
+
+
+if __name__ == "__main__":
+    program()
+    series = np.maximum(scans.load("low-dose/chest-nodule"), -1024)
+    cases = inputs(series)
+    print_table(
+        "One default call",
+        ["Input", "Time", "ns a pixel", "Lead over `bm3dcpu`, step 4"],
+        (input_row(*case) for case in cases.items()),
+    )
+    print_table(
+        "Two threads against one",
+        ["Work", "Speed", "Serial share", "Amdahl's law, 32 cores"],
+        [
+            thread_row("320 slices", cases["320 slices"]),
+            thread_row("320 slices, `fast`", cases["320 slices"], preset="fast"),
+            thread_row("5,000×5,000", cases["5,000×5,000"]),
+            thread_row("12 slices, FD-SC2", series, method="fdsc2"),
+            thread_row("One slice", cases["512×512"]),
+        ],
+    )
+    print_table(
+        "A repeated call with a given noise model, ms in Python / C++ / C",
+        ["", "512×512", "128×128", "A pixel's cost, small over large"],
+        (repeated_row(series[6], preset) for preset in ("fast", "balanced", "best")),
+    )
