@@ -130,7 +130,9 @@ void bind_noise(py::module_& module) {
       .def_readonly_static("spectrum_size", &NoiseModel::spectrum_size)
       .def_readonly("spectrum", &NoiseModel::spectrum)
       .def_readonly("sigma", &NoiseModel::sigma);
-  module.def("noise_sample", &fdsc::noise_sample);
+  module.def("noise_sample", [](Index slices, Index rows, Index columns) {
+    return fdsc::noise_sample({slices, rows, columns});
+  });
   module.def("estimate_noise", [](const py::array& pixels, const std::optional<py::array>& mask,
                                   std::optional<double> water, int threads) {
     const fdsc::Image input = image(pixels, mask);
@@ -166,7 +168,8 @@ void bind_denoiser(py::module_& module) {
       .def_readwrite("gamma", &Options::gamma)
       .def_readwrite("eta", &Options::eta);
   py::class_<fdsc::Denoiser>(module, "Denoiser")
-      .def(py::init<const fdsc::Dictionary&, const Options&>())
+      .def(py::init<const fdsc::Dictionary&, const Options&>(),
+           py::call_guard<py::gil_scoped_release>())
       .def("reach", &fdsc::Denoiser::reach)
       .def("part", [](const fdsc::Denoiser& denoiser, const py::array& pixels,
                       const std::optional<py::array>& mask, std::pair<double, double> spacing,
@@ -218,6 +221,8 @@ void bind_steps(py::module_& module) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
+  module.attr("max_side") = fdsc::max_side;
+  module.attr("max_slice_pixels") = fdsc::max_slice_pixels;
   module.def("version", &fdsc::version);
   module.def("default_threads", &fdsc::default_threads);
   module.def("instruction_set", &fdsc::instruction_set);

@@ -1,11 +1,14 @@
 """From what users pass to what the core takes. The core itself checks the values."""
 
+import math
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from fdsc import _core
 
 Array = NDArray[Any]
 Progress = Callable[[float], object]
@@ -27,6 +30,16 @@ def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) 
     if array.dtype in _READ_IN_PLACE and array.flags.aligned:
         return np.asarray(array)
     return np.array(array, dtype=exact)
+
+
+def slices(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
+    """The samples of an image, whose size is checked before it can be copied."""
+    array = np.asanyarray(values)
+    plane = array.shape[-2:]
+    if max(plane, default=0) > _core.max_side or math.prod(plane) > _core.max_slice_pixels:
+        limits = f"{_core.max_side} pixels a side and {_core.max_slice_pixels} a slice"
+        raise ValueError(f"{name} has shape {array.shape}; the limit is {limits}")
+    return samples(name, array, dimensions)
 
 
 def is_masked(image: object) -> bool:

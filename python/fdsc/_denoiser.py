@@ -100,17 +100,18 @@ class Denoiser:
     ) -> Iterator[Array]:
         """Yield the slices of a series that need not fit in memory, as a call would give them.
 
-        `slices` may load each one on demand. Up to 8 are read first, for the noise spectrum, and
-        then each is read once, in order. NaN marks padding.
+        `slices` may load each one on demand. Each is read once, in order, and up to 8 once more
+        at the start, for the noise spectrum. NaN marks padding.
         """
         count = len(slices)
         if count == 0:
             return
+        held, held_from, done = [slices[0]], 0, 0
         denoiser = self
         if self._options["noise"] is None:
-            denoiser = self._fitted_to(_stacked([slices[i] for i in _core.noise_sample(count)]))
+            sample = _core.noise_sample(count, *_stacked(held).shape[1:])
+            denoiser = self._fitted_to(_stacked([slices[i] if i else held[0] for i in sample]))
         reach = self._reach(spacing)
-        held, held_from, done = [slices[0]], 0, 0
         threads = self._threads or _core.default_threads()
         # The neighbours of each step are coded again, so a step is long beside them.
         step = max(1, 6 * reach, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
@@ -127,7 +128,7 @@ class Denoiser:
 
     def _fitted_to(self, sample: Array, mask: ArrayLike | None = None) -> "Denoiser":
         """The same denoiser, with the noise spectrum of a series' sample slices."""
-        pixels = arguments.samples("image", sample)
+        pixels = arguments.slices("image", sample)
         data = arguments.mask_samples(mask, pixels.shape)
         model = _core.estimate_noise(pixels, data, self._options["water"], self._threads)
         options: dict[str, Any] = self._options | {"noise": from_core(model)}
@@ -142,7 +143,7 @@ class Denoiser:
         progress: Progress | None = None,
     ) -> Array:
         """The wanted slices; the others serve as their neighbours."""
-        pixels = arguments.samples("image", image)
+        pixels = arguments.slices("image", image)
         result = np.empty(pixels[wanted].shape, arguments.result_dtype(image.dtype))
         self._core.part(
             pixels,

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
-from fdsc._arguments import Array, Progress, callback, integer, number, samples, thread_count
+from fdsc._arguments import Array, Progress, callback, integer, number, slices, thread_count
 
 
 class Dictionary:
@@ -134,9 +134,9 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
 def _references(images: Any) -> list[Array]:
     """Reads no more of a lazy sequence than the core will use."""
     if getattr(images, "ndim", 3) != 3:
-        return [samples("images", images)]
+        return [slices("images", images)]
     if isinstance(images, str | bytes) or not isinstance(images, Iterable):
         raise TypeError(f"images must be arrays, not {type(images).__name__}")
-    slices: Any = images if hasattr(images, "__getitem__") else list(images)
-    count = slices.shape[0] if hasattr(slices, "shape") else len(slices)
-    return [samples("images", slices[i]) for i in _core.Dictionary.reference_sample(count)]
+    source: Any = images if hasattr(images, "__getitem__") else list(images)
+    count = source.shape[0] if hasattr(source, "shape") else len(source)
+    return [slices("images", source[i]) for i in _core.Dictionary.reference_sample(count)]

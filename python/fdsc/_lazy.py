@@ -38,7 +38,7 @@ def denoise_lazily(
 
     fitted = delayed(denoiser, traverse=False)
     if denoiser._options["noise"] is None:
-        sample = _core.noise_sample(len(volume))
+        sample = _core.noise_sample(*volume.shape)
         fitted = delayed(type(denoiser)._fitted_to)(fitted, *(array[sample] for array in arrays))
     blocks = [overlap(array, depth={0: reach}, boundary="none") for array in arrays]
     dtype = arguments.result_dtype(image.dtype)

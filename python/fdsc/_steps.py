@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
-from fdsc._arguments import Array, integer, number, result_dtype, samples, thread_count
+from fdsc._arguments import Array, integer, number, result_dtype, samples, slices, thread_count
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -18,7 +18,7 @@ def decompose(image: ArrayLike, *, threads: int | None = None) -> tuple[Array, A
     The filters are 7 × 7 Gaussians with sigmas of 1 and 3, in float32. Borders mirror as in
     SciPy's `"reflect"`. NaN stays where it is.
     """
-    pixels = samples("image", image)
+    pixels = slices("image", image)
     low, mid, high = np.empty((3, *pixels.shape), np.float32)
     _core.decompose(pixels, low, mid, high, thread_count(threads))
     return low, mid, high
@@ -80,7 +80,7 @@ def compose(
     `patches` holds a square patch for every position inside `image`, in row order: as rows, or as
     `(count, side, side)`.
     """
-    pixels = samples("image", image, (2,))
+    pixels = slices("image", image, (2,))
     rows = samples("patches", patches, (2, 3))
     if rows.ndim == 3 and rows.shape[1] != rows.shape[2]:
         raise ValueError(f"patches must be square, not of shape {rows.shape}")

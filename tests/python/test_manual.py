@@ -20,9 +20,9 @@ def blocks(page, language):
 
 
 def commands(page):
-    """Those that need no cluster."""
+    """Those that need no cluster, and no scan of a physical phantom."""
     lines = (line for block in blocks(page, "sh") for line in block.splitlines())
-    return [line for line in lines if line.startswith("fdsc ") and "--scheduler" not in line]
+    return [line for line in lines if re.match("fdsc (?!.*--(scheduler|insert))", line)]
 
 
 @pytest.fixture
@@ -49,7 +49,8 @@ def test_commands_succeed(page, scans):
 
 @each_page
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
         file = page.parent / target if target else page
         assert file.exists(), target
         if anchor:

@@ -86,9 +86,9 @@ def test_a_stream_gives_the_arrays_pixels_and_reads_ahead_only_a_little(preset, 
     denoiser, slices = fdsc.Denoiser(preset=preset), Recorded(volume)
     stream = denoiser.stream(slices, spacing=THIN)
     results = [next(stream)]
-    assert max(slices.reads[8:]) < 14
+    assert max(slices.reads[9:], default=0) < 14
     assert_array_equal([*results, *stream], denoiser(volume, spacing=THIN))
-    assert slices.reads[8:] == list(range(27))
+    assert slices.reads[9:] == list(range(1, 27))
 
 
 @pytest.mark.parametrize(

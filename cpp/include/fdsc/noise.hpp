@@ -21,7 +21,7 @@ struct NoiseModel {
 
 /// The slices from which estimate_noise() measures a series. A program that streams can pass just
 /// these, and gets the same model.
-FDSC_EXPORT std::vector<Index> noise_sample(Index slices);
+FDSC_EXPORT std::vector<Index> noise_sample(Shape series);
 
 /// `water` is how far water lies above air in the image's units; without it, it is found.
 FDSC_EXPORT NoiseModel estimate_noise(const Image& image, std::optional<double> water = {},

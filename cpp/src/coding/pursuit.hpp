@@ -15,7 +15,7 @@ class Pursuit {
   /// One thread's scratch.
   struct Workspace {
     Buffer<Real> rotated;
-    Buffer<Real> reals;
+    std::vector<Real, Untouched<Real>> reals;  // sized for the longest code, which is rare
     Buffer<std::int32_t> ints;
     Buffer<float> bounds;
   };

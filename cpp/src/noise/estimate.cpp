@@ -18,7 +18,6 @@ constexpr Index size = Spectrum::size;
 constexpr Index window_side = 3 * block_size;
 /// A steeper taper leaks less between far frequencies, and blurs near ones more.
 constexpr double taper_power = 1.3;
-constexpr Index sampled_slices = 8;
 /// More windows steady the spectrum; these leave about 4% of error in a bin.
 constexpr Index most_windows = 640;
 
@@ -176,7 +175,7 @@ Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) 
 NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team,
                           double share) {
   const std::vector<SurveyedSlice> slices =
-      survey_slices(image, noise_sample(image.pixels.shape.slices), water, team, share);
+      survey_slices(image, noise_sample(image.pixels.shape), water, team, share);
   const Spectrum spectrum = measure_spectrum(slices, team);
   std::vector<double> sigmas;
   for (const auto& [slice, survey] : slices) {
@@ -191,8 +190,12 @@ NoiseModel estimate_model(const Image& image, std::optional<double> water, Team&
 
 }  // namespace detail
 
-std::vector<Index> noise_sample(Index slices) {
-  return detail::spread_evenly(slices, detail::sampled_slices);
+std::vector<Index> noise_sample(Shape series) {
+  constexpr Index most_slices = 8;
+  constexpr Index enough_pixels = most_slices << 20;
+  const Index pixels = std::max<Index>(series.rows * series.columns, 1);
+  return detail::spread_evenly(series.slices,
+                               std::min(most_slices, detail::divide_up(enough_pixels, pixels)));
 }
 
 NoiseModel estimate_noise(const Image& image, std::optional<double> water,

@@ -40,9 +40,15 @@ struct CacheAligned {
 template <class T>
 using Buffer = std::vector<T, CacheAligned<T>>;
 
-/// Room for `count` values, in a buffer that is reused.
+/// Leaves new values unset, so memory that is never reached is never taken from the system.
 template <class T>
-T* room(Buffer<T>& buffer, Index count) {
+struct Untouched : CacheAligned<T> {
+  void construct(T* /*place*/) {}
+};
+
+/// Room for `count` values, in a buffer that is reused.
+template <class T, class Allocator>
+T* room(std::vector<T, Allocator>& buffer, Index count) {
   if (count_of(buffer) < count) buffer.resize(count);
   return buffer.data();
 }

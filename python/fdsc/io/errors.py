@@ -6,8 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-MAX_SIDE = 32_768
-MAX_SLICE_PIXELS = 2**28
+from fdsc import _core
+
+MAX_SIDE = _core.max_side
+MAX_SLICE_PIXELS = _core.max_slice_pixels
 MAX_SLICES = 2**20
 MAX_DEFLATE_RATIO = 1032  # no deflate stream expands by more
 
