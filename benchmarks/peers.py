@@ -2,8 +2,6 @@
 
 import csv
 import os
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from scipy import ndimage
@@ -63,10 +61,8 @@ start = time.perf_counter()
 {call}
 print(time.perf_counter() - start)
 """
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(path := Path(folder, "image.npy"), image)
-        environment = os.environ | {"FDSC_SIMD": level}
-        return min(in_new_process(program, path, env=environment) for _ in range(5))
+    environment = os.environ | {"FDSC_SIMD": level}
+    return min(in_new_process(program, image, env=environment) for _ in range(5))
 
 
 def speed(reference: fdsc.Dictionary) -> None:

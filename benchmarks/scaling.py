@@ -1,5 +1,6 @@
 """How time follows the input, the number of threads, and the size of a repeated call."""
 
+import os
 import timeit
 from functools import partial
 
@@ -10,7 +11,7 @@ import scans
 from baselines.fast_bm3d import as_frames, bm3dcpu
 from native_calls import native_seconds, program
 from results import print_table
-from timing import duration, seconds
+from timing import duration, in_new_process, seconds
 
 
 def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
@@ -32,15 +33,34 @@ def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
 
 def input_row(name: str, image: scans.Volume) -> list[str]:
     rounds = 2 if image.size > 1e7 else 7
-    ours, theirs = seconds(
-        partial(fdsc.denoise, image), partial(bm3dcpu, as_frames(image), 4), rounds=rounds
+    prepared = fdsc.Denoiser(noise=fdsc.estimate_noise(image))
+    peer = partial(bm3dcpu, as_frames(image), 4)
+    *ours, theirs = seconds(
+        partial(fdsc.denoise, image), partial(prepared, image), peer, rounds=rounds
     )
-    return [name, duration(ours), f"{1e9 * ours / image.size:.0f}", f"{theirs / ours:.1f}×"]
+    each_pixel = (f"{1e9 * time / image.size:.0f}" for time in ours)
+    return [name, duration(ours[0]), f"{theirs / ours[0]:.1f}×", *each_pixel]
+
+
+def idle_share(image: scans.Volume, options: dict[str, str]) -> float:
+    """How long one of two threads waits, over the work: the serial share and all imbalance."""
+    source = f"""
+import sys, time, numpy, fdsc
+image, denoiser = numpy.load(sys.argv[1]), fdsc.Denoiser(threads=2, **{options})
+denoiser(image)
+wall, busy = time.perf_counter(), time.process_time()
+denoiser(image)
+print(2 * (time.perf_counter() - wall) / (time.process_time() - busy) - 1)
+"""
+    asleep = os.environ | {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
+    return min(in_new_process(source, image, env=asleep) for _ in range(2))
 
 
 def thread_row(name: str, image: scans.Volume, **options: str) -> list[str]:
-    one, two = seconds(*(partial(fdsc.denoise, image, threads=n, **options) for n in (1, 2)))
-    serial = max(2 * two / one - 1, 0)  # Karp and Flatt's measure, which counts every loss
+    one, two = seconds(
+        *(partial(fdsc.denoise, image, threads=n, **options) for n in (1, 2)), rounds=3
+    )
+    serial = idle_share(image, options)
     return [name, f"{one / two:.2f}×", f"{serial:.1%}", f"{32 / (1 + 31 * serial):.0f}×"]
 
 
@@ -60,17 +80,17 @@ if __name__ == "__main__":
     cases = inputs(series)
     print_table(
         "One default call",
-        ["Input", "Time", "ns a pixel", "Lead over `bm3dcpu`, step 4"],
+        ["Input", "Time", "Lead over `bm3dcpu`, step 4", "ns a pixel", "With a noise model"],
         (input_row(*case) for case in cases.items()),
     )
     print_table(
         "Two threads against one",
-        ["Work", "Speed", "Serial share", "Amdahl's law, 32 cores"],
+        ["Work", "Speed", "Serial share, at most", "32 cores by Amdahl's law"],
         [
             thread_row("320 slices", cases["320 slices"]),
             thread_row("320 slices, `fast`", cases["320 slices"], preset="fast"),
             thread_row("5,000×5,000", cases["5,000×5,000"]),
-            thread_row("12 slices, FD-SC2", series, method="fdsc2"),
+            thread_row("4 slices, FD-SC2", series[:4], method="fdsc2"),
             thread_row("One slice", cases["512×512"]),
         ],
     )

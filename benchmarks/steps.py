@@ -126,10 +126,8 @@ fdsc.denoise(numpy.load(sys.argv[1]), fdsc.Dictionary.load(sys.argv[2]), method=
 print(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 """
     with tempfile.TemporaryDirectory() as folder:
-        files = Path(folder, "image.npy"), Path(folder, "atoms.fdsc")
-        np.save(files[0], image)
-        dictionary.save(files[1])
-        return in_new_process(program, *files) / 1000
+        dictionary.save(path := Path(folder, "atoms.fdsc"))
+        return in_new_process(program, image, path) / 1000
 
 
 if __name__ == "__main__":

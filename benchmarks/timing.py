@@ -2,8 +2,11 @@
 
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
+
+import numpy as np
 
 
 def seconds(*contenders: Callable[[], object], rounds: int = 5) -> list[float]:
@@ -17,10 +20,12 @@ def seconds(*contenders: Callable[[], object], rounds: int = 5) -> list[float]:
     return best
 
 
-def in_new_process(program: str, *arguments: object, **options: object) -> float:
-    """The number that a Python program prints."""
-    command = [sys.executable, "-c", program, *map(str, arguments)]
-    return float(subprocess.check_output(command, **options))
+def in_new_process(program: str, image: np.ndarray, *arguments: object, **options: object) -> float:
+    """The number that a Python program prints. Its first argument is a file with the image."""
+    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
+        np.save(file.name, image)
+        command = [sys.executable, "-c", program, file.name, *map(str, arguments)]
+        return float(subprocess.check_output(command, **options))
 
 
 def duration(value: float) -> str:

@@ -76,7 +76,7 @@ class Denoiser::Plan {
     } else {
       // Enough slices at once to keep every thread busy, and few enough to stay in the cache.
       const Index batch =
-          divide_up(Index{team.size()} << 19, output.shape.rows * output.shape.columns);
+          divide_up(Index{team.size()} << 20, output.shape.rows * output.shape.columns);
       for (Index done = 0; done < count; done += batch) {
         const Index size = std::min(batch, count - done);
         run_batch(pipeline, image, first + done, slices_of(output, done, size), workspaces, team,

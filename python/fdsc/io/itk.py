@@ -8,7 +8,6 @@ import glob
 import os
 import re
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import SimpleITK as sitk
+from isal import isal_zlib
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError, check_length, reading
@@ -213,7 +213,7 @@ def _write(
 
 
 def _deflate(pieces: Iterable[bytes], as_gzip: bool) -> Iterator[bytes]:
-    deflater = zlib.compressobj(DEFLATE_LEVEL, wbits=zlib.MAX_WBITS + 16 * as_gzip)
+    deflater = isal_zlib.compressobj(DEFLATE_LEVEL, wbits=isal_zlib.MAX_WBITS + 16 * as_gzip)
     yield from map(deflater.compress, pieces)
     yield deflater.flush()
 

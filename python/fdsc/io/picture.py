@@ -82,7 +82,10 @@ def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan
 
 
 def _write_png(path: Path, pixels: Array, dpi: Iterable[float] | None) -> None:
-    png, resolution = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=3)), b""
+    # Noise has no repeats to search for: this is as small as a full search, and far quicker.
+    quick = {"filter": imagecodecs.PNG.FILTER.SUB, "strategy": imagecodecs.PNG.STRATEGY.RLE}
+    png = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1, **quick))
+    resolution = b""
     if dpi:
         per_metre = (min(round(1000 * float(dots) / _MM_PER_INCH), 2**31 - 1) for dots in dpi)
         chunk = b"pHYs" + struct.pack(">IIB", *per_metre, 1)

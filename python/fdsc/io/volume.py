@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from isal import igzip
 
 from fdsc.io.errors import MAX_DEFLATE_RATIO, check_length, check_size, reading
 from fdsc.io.plane import Array, Plane, check_dtype
@@ -22,7 +23,7 @@ from fdsc.io.scan import Grid, Scan, valid_spacing
 FILE_ACCESS = threading.RLock()
 _GZIP = b"\x1f\x8b"
 _PIECE = 2**19  # bytes
-DEFLATE_LEVEL = 1  # noise barely compresses, so higher levels cost time and gain little
+DEFLATE_LEVEL = 2  # of ISA-L, which keeps up with the denoiser; zlib's quickest does not
 SQUARE, NEARLY_SQUARE = 1e-3, 0.05  # by how much a pixel's sides differ; resampling parts them
 THIN = 8  # an axis so many times shorter than both others is no side of a slice
 
@@ -169,7 +170,9 @@ def is_gzip(path: Path) -> bool:
 def write_raw(path: Path, header: bytes, parts: Iterable[Array]) -> None:
     """Write a header and then pixels, gzipped if the name says so."""
     packed = path.suffix.lower() == ".gz"
-    with gzip.GzipFile(path, "wb", DEFLATE_LEVEL, mtime=0) if packed else path.open("wb") as stream:
+    with (
+        igzip.IGzipFile(path, "wb", DEFLATE_LEVEL, mtime=0) if packed else path.open("wb") as stream
+    ):
         stream.write(header)
         for part in parts:
             stream.write(part.tobytes())
