@@ -130,8 +130,8 @@ void bind_noise(py::module_& module) {
       .def_readonly_static("spectrum_size", &NoiseModel::spectrum_size)
       .def_readonly("spectrum", &NoiseModel::spectrum)
       .def_readonly("sigma", &NoiseModel::sigma);
-  module.def("noise_sample", [](Index slices, Index rows, Index columns) {
-    return fdsc::noise_sample({slices, rows, columns});
+  module.def("noise_samples", [](Index slices, Index rows, Index columns) {
+    return fdsc::noise_samples({slices, rows, columns});
   });
   module.def("estimate_noise", [](const py::array& pixels, const std::optional<py::array>& mask,
                                   std::optional<double> water, int threads) {

@@ -1,7 +1,7 @@
 """Denoising arrays and streams of slices."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -101,23 +101,24 @@ class Denoiser:
         """Yield the slices of a series that need not fit in memory, as a call would give them.
 
         `slices` may load each one on demand. Each is read once, in order, and up to 8 once more
-        at the start, for the noise spectrum. NaN marks padding.
+        at the start, for the noise spectrum. NaN marks padding, and masked values come back as NaN.
         """
         count = len(slices)
         if count == 0:
             return
-        held, held_from, done = [slices[0]], 0, 0
-        denoiser = self
-        if self._options["noise"] is None:
-            sample = _core.noise_sample(count, *_stacked(held).shape[1:])
-            denoiser = self._fitted_to(_stacked([slices[i] if i else held[0] for i in sample]))
+        held, held_from, done = [_own_copy(slices[0])], 0, 0
+        denoiser = self._fitted_to(
+            (count, *_stacked(held).shape[1:]),
+            lambda sample: [_stacked([_own_copy(slices[i]) if i else held[0] for i in sample])],
+        )
         reach = self._reach(spacing)
         threads = self._threads or _core.default_threads()
         # The neighbours of each step are coded again, so a step is long beside them.
         step = max(1, 6 * reach, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
         while done < count:
             end = min(done + step, count)
-            held += [slices[i] for i in range(held_from + len(held), min(end + reach, count))]
+            unread = range(held_from + len(held), min(end + reach, count))
+            held += [_own_copy(slices[i]) for i in unread]
             wanted = slice(done - held_from, end - held_from)
             yield from denoiser._part(_stacked(held), None, spacing, wanted)
             done, keep_from = end, max(end - reach, 0)
@@ -126,11 +127,19 @@ class Denoiser:
     def _reach(self, spacing: Sequence[float] | None) -> int:
         return self._core.reach(*arguments.stack_spacing(spacing, 3))
 
-    def _fitted_to(self, sample: Array, mask: ArrayLike | None = None) -> "Denoiser":
-        """The same denoiser, with the noise spectrum of a series' sample slices."""
-        pixels = arguments.slices("image", sample)
-        data = arguments.mask_samples(mask, pixels.shape)
-        model = _core.estimate_noise(pixels, data, self._options["water"], self._threads)
+    def _fitted_to(
+        self, shape: tuple[int, ...], read: Callable[[list[int]], Sequence[Array]]
+    ) -> "Denoiser":
+        """The same denoiser, with a series' noise model. `read` gives some slices, and any mask."""
+        if self._options["noise"] is not None:
+            return self
+        for sample in _core.noise_samples(*shape):
+            values, *mask = read(sample)
+            pixels = arguments.slices("image", values)
+            data = arguments.mask_samples(mask[0] if mask else None, pixels.shape)
+            model = _core.estimate_noise(pixels, data, self._options["water"], self._threads)
+            if model.sigma > 0:
+                break
         options: dict[str, Any] = self._options | {"noise": from_core(model)}
         return Denoiser(self._dictionary, **options)
 
@@ -232,8 +241,13 @@ def _choice(name: str, value: str, enumeration: Any) -> Any:
     return members[value]
 
 
-def _stacked(slices: list[ArrayLike]) -> Array:
+def _own_copy(plane: ArrayLike) -> Array:
+    """A lazy sequence may reuse its buffer. Masked values become NaN."""
+    return arguments.slices("slices", plane) if arguments.is_masked(plane) else np.array(plane)
+
+
+def _stacked(slices: list[Array]) -> Array:
     shapes = {np.shape(plane) for plane in slices}
     if len(shapes) > 1 or len(min(shapes)) != 2:
         raise ValueError(f"slices must be 2-D and of one shape, not {sorted(shapes)}")
-    return np.stack(slices) if len(slices) > 1 else np.asarray(slices[0])[np.newaxis]
+    return np.stack(slices) if len(slices) > 1 else slices[0][np.newaxis]

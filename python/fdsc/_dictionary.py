@@ -24,6 +24,8 @@ class Dictionary:
     format_version: int = _core.Dictionary.format_version
 
     def __init__(self, core: _core.Dictionary) -> None:
+        if not isinstance(core, _core.Dictionary):
+            raise TypeError("use Dictionary.load, Dictionary.build or Dictionary.builtin")
         self._core = core
 
     @classmethod

@@ -1,6 +1,7 @@
 """Denoising a Dask array: whole slices in each chunk, and one noise spectrum for them all."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import dask.array as da
@@ -9,7 +10,6 @@ from dask.array.overlap import ensure_minimum_chunksize, overlap
 from dask.delayed import delayed
 
 from fdsc import _arguments as arguments
-from fdsc import _core
 from fdsc._arguments import Array
 
 if TYPE_CHECKING:
@@ -23,6 +23,9 @@ def denoise_lazily(
     # A stand-in of the same dtype and dimensions shows wrong arguments now, not on a worker.
     arguments.samples("image", np.empty((0,) * image.ndim, image.dtype))
     arguments.stack_spacing(spacing, image.ndim)
+    if mask is not None:
+        mask = da.asarray(mask)
+        arguments.mask_samples(np.empty((0, 0), mask.dtype), (0, 0))
     if mask is not None and np.shape(mask) not in (image.shape, image.shape[-2:]):
         raise ValueError(f"mask must have the image's shape {image.shape}, not {np.shape(mask)}")
 
@@ -33,13 +36,11 @@ def denoise_lazily(
         depths = image.chunks[0]
     reach = min(reach, len(volume) - 1)
     chunks = (ensure_minimum_chunksize(reach, depths), *volume.chunks[1:])
-    arrays = [image] if mask is None else [image, da.asarray(mask)]
+    arrays = [image] if mask is None else [image, mask]
     arrays = [da.broadcast_to(array, volume.shape).rechunk(chunks) for array in arrays]
 
-    fitted = delayed(denoiser, traverse=False)
-    if denoiser._options["noise"] is None:
-        sample = _core.noise_sample(*volume.shape)
-        fitted = delayed(type(denoiser)._fitted_to)(fitted, *(array[sample] for array in arrays))
+    # Which slices the model needs shows only as they are read, so its task fetches them itself.
+    fitted = delayed(partial(denoiser._fitted_to, volume.shape, partial(_fetch, arrays)))()
     blocks = [overlap(array, depth={0: reach}, boundary="none") for array in arrays]
     dtype = arguments.result_dtype(image.dtype)
     result = da.map_blocks(
@@ -53,6 +54,10 @@ def denoise_lazily(
         meta=np.empty((0, 0, 0), dtype),
     )
     return (result if image.ndim == 3 else result[0]).rechunk(image.chunks)
+
+
+def _fetch(arrays: list[Any], sample: list[int]) -> list[Array]:
+    return [array[sample].compute() for array in arrays]
 
 
 def _denoise_block(

@@ -14,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_array_equal
+from scipy import ndimage
 
 import fdsc
 from synthetic import PRESETS, body, ct_noise, distance, noisy_body, rms, small_dictionary
@@ -64,7 +65,7 @@ def test_any_values_stay_finite_or_stay_as_they_were(image, options, noise):
 
 
 @both_coders
-@pytest.mark.parametrize("shape", [(8, 8), (6, 200), (200, 3), (1, 300)])
+@pytest.mark.parametrize("shape", [(8, 8), (6, 200), (200, 3), (1, 300), (300, 1)])
 def test_an_image_smaller_than_a_patch_is_denoised(options, shape):
     noise = ct_noise(shape, kernel=None)
     assert fdsc.denoise(noise, **options).std() < 0.8 * noise.std()
@@ -92,6 +93,27 @@ def test_padding_comes_back_and_leaves_no_halo(options, padding):
     rim = inside & (radius > 67)
     assert abs((result - image)[rim].mean()) < 1
     assert result[rim].std() < 0.6 * image[rim].std()
+
+
+@pytest.mark.parametrize("fill", [-2000, np.finfo(np.float32).min, 1e20])
+@pytest.mark.parametrize("frame", [-1024, np.nan])
+def test_a_fill_value_is_padding_wherever_it_lies(fill, frame):
+    ring = (distance(160) > 25) & (distance(160) < 78)
+    image = np.where(ring, 40 + ct_noise(ring.shape), np.float32(fill))
+    image = np.pad(image, 16, constant_values=frame)
+    assert_array_equal(fdsc.denoise(image), fdsc.denoise(image, mask=np.pad(ring, 16)))
+
+
+def test_a_small_mask_works_in_any_units():
+    mask = np.zeros((512, 512), bool)
+    mask[242:270, 178:206] = True
+    noise = 1e-9 * ct_noise(mask.shape)
+    assert fdsc.denoise(noise, mask=mask)[mask].std() < 0.6 * noise.std()
+
+
+def test_a_resampled_slice_is_denoised():
+    noise = ndimage.zoom(ct_noise((48, 192)), (4, 1), order=1)
+    assert fdsc.denoise(noise).std() < 0.8 * noise.std()
 
 
 def test_a_corner_of_the_data_leaves_no_halo():

@@ -71,6 +71,22 @@ def test_the_shepp_logan_phantom_hardly_changes(side):
     assert rms(fdsc.denoise(image) - image) < 2
 
 
+def star(spokes):
+    y, x = np.indices((384, 384)) - 192
+    return np.where(distance(384) < 150, 500 * np.sign(np.sin(spokes * np.arctan2(y, x))), 0)
+
+
+def foam(cell):
+    return 1000.0 * (ndimage.gaussian_filter(ct_noise((256, 256), kernel=None), cell) > 0)
+
+
+@pytest.mark.parametrize("sigma", [0, 15])
+@pytest.mark.parametrize(("pattern", "size"), [(star, 18), (star, 36), (foam, 3), (foam, 1.5)])
+def test_dense_structure_is_not_taken_for_noise(pattern, size, sigma):
+    truth = ndimage.gaussian_filter(pattern(size), 0.8)
+    assert rms(fdsc.denoise(truth + ct_noise(truth.shape, sigma)) - truth) < sigma + 2
+
+
 def test_noise_free_bar_patterns_are_not_taken_for_noise():
     image = body(256, blur=0)
     image[100:148, 60:200] = 500 * (np.arange(140) // 2 % 2)

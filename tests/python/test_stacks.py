@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import zarr
 from dask.callbacks import Callback
+from distributed import LocalCluster
 from numpy.testing import assert_array_equal
 from scipy import ndimage
 
@@ -101,6 +102,38 @@ def test_a_dask_array_is_lazy_and_has_no_seams(preset, chunks):
         lazy = fdsc.denoise(image, **options)
     assert (lazy.chunks, lazy.dtype) == (image.chunks, np.float32)
     assert_array_equal(lazy.compute(), fdsc.denoise(NOISY, **options))
+
+
+def test_noise_is_found_in_slices_that_the_first_sample_misses():
+    volume = np.full((100, 64, 64), np.nan, np.float32)
+    volume[8:12] = ct_noise((4, 64, 64))
+    assert fdsc.estimate_noise(volume).sigma == pytest.approx(25, rel=0.1)
+    expected = fdsc.denoise(volume)
+    assert np.nanstd(expected) < 12.5
+    assert_array_equal(list(fdsc.Denoiser().stream(volume)), expected)
+    assert_array_equal(fdsc.denoise(da.from_array(volume, (30, -1, -1))).compute(), expected)
+
+
+def test_a_stream_honours_masks_and_a_reused_buffer():
+    class Reusing(list):
+        buffer = np.empty_like(NOISY[0])
+
+        def __getitem__(self, index):
+            self.buffer[:] = super().__getitem__(index)
+            return self.buffer
+
+    denoiser, masked = fdsc.Denoiser(), np.ma.masked_greater(NOISY, 150)
+    assert_array_equal(list(denoiser.stream(Reusing(NOISY))), denoiser(NOISY))
+    assert_array_equal(list(denoiser.stream(masked)), denoiser(masked).filled(np.nan))
+
+
+def test_a_dask_array_is_denoised_by_a_single_worker():
+    with (
+        LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster,
+        cluster.get_client(),
+    ):
+        result = fdsc.denoise(da.from_array(NOISY, (3, -1, -1)).persist()).compute()
+    assert_array_equal(result, fdsc.denoise(NOISY))
 
 
 def test_a_dask_slice_with_a_given_noise():

@@ -19,9 +19,9 @@ struct NoiseModel {
   double sigma = 0;
 };
 
-/// The slices from which estimate_noise() measures a series. A program that streams can pass just
-/// these, and gets the same model.
-FDSC_EXPORT std::vector<Index> noise_sample(Shape series);
+/// Sets of a few slices. estimate_noise() measures a series from the first set that shows noise (a
+/// sigma above 0), so a program that streams can try them in turn, and gets the same model.
+FDSC_EXPORT std::vector<std::vector<Index>> noise_samples(Shape series);
 
 /// `water` is how far water lies above air in the image's units; without it, it is found.
 FDSC_EXPORT NoiseModel estimate_noise(const Image& image, std::optional<double> water = {},

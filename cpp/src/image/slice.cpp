@@ -51,12 +51,38 @@ std::optional<double> corner_constant(const ConstView& view) {
   return std::nullopt;
 }
 
+/// A repeated value that lies well beyond all the others fills padding wherever it occurs. It is
+/// taken out of `values`.
+std::optional<double> take_fill_value(std::vector<double>& values, std::optional<double> corner) {
+  constexpr double least_gap = 0.25;  // of the others' spread
+  constexpr Index fewest_others = 16;
+  if (values.empty()) return std::nullopt;
+  const auto [least, most] = std::minmax_element(values.begin(), values.end());
+  for (const double value : {*least, *most, corner.value_or(*least)}) {
+    std::vector<double> others = values;
+    others.erase(std::remove(others.begin(), others.end(), value), others.end());
+    const bool repeated = value == corner || count_of(values) - count_of(others) > 1;
+    if (!repeated || count_of(others) < fewest_others) continue;
+    const auto [lowest, highest] = std::minmax_element(others.begin(), others.end());
+    const double spread = quantile(others, 0.95) - quantile(others, 0.05);
+    if (spread > 0 && std::max(*lowest - value, value - *highest) > least_gap * spread) {
+      values = std::move(others);
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Slice::Slice(const Image& image, Index index)
     : pixels_(slices_of(image.pixels, index)), mask_(slices_of(image.mask, index)) {
-  if (mask_.data == nullptr) find_undeclared_padding();
-  choose_units();
+  const bool undeclared = mask_.data == nullptr;
+  const std::optional<double> corner = undeclared ? corner_constant(pixels_) : std::nullopt;
+  if (corner) find_data_spans(*corner);
+  std::vector<double> values = sample_values();
+  if (undeclared) fill_value_ = take_fill_value(values, corner);
+  choose_units(std::move(values));
 }
 
 Slice Slice::in_units(const kernels::Units& units) const {
@@ -65,27 +91,34 @@ Slice Slice::in_units(const kernels::Units& units) const {
   return other;
 }
 
-void Slice::find_undeclared_padding() {
-  const std::optional<double> value = corner_constant(pixels_);
-  if (!value) return;
+void Slice::find_data_spans(double value) {
   const Index columns = shape().columns;
   for (Index y = 0; y < shape().rows; ++y) {
-    const Index begin = run_length(pixels_, *value, y, 0, 0, 1, columns);
-    const Index trailing = run_length(pixels_, *value, y, columns - 1, 0, -1, columns - begin);
+    const Index begin = run_length(pixels_, value, y, 0, 0, 1, columns);
+    const Index trailing = run_length(pixels_, value, y, columns - 1, 0, -1, columns - begin);
     data_spans_.push_back({begin, columns - trailing});
   }
 }
 
-void Slice::choose_units() {
-  constexpr Index samples_a_side = 16;
-  constexpr float sentinel = 1e9F;  // so far outside the slice's spread, a value is no measurement
+/// The data on a coarse grid, which is made finer if it misses a small object.
+std::vector<double> Slice::sample_values() const {
+  constexpr Index enough = 16;
   std::vector<double> values;
-  const std::vector<Index> columns = spread_evenly(shape().columns, samples_a_side);
-  for (const Index y : spread_evenly(shape().rows, samples_a_side)) {
-    for (const Index x : columns) {
-      if (is_data(y, x)) values.push_back(sample_at(pixels_, y, x));
+  for (Index side = 16;; side *= 4) {
+    const std::vector<Index> columns = spread_evenly(shape().columns, side);
+    for (const Index y : spread_evenly(shape().rows, side)) {
+      for (const Index x : columns) {
+        if (is_data(y, x)) values.push_back(sample_at(pixels_, y, x));
+      }
     }
+    if (count_of(values) >= enough || side >= std::max(shape().rows, shape().columns))
+      return values;
+    values.clear();
   }
+}
+
+void Slice::choose_units(std::vector<double> values) {
+  constexpr float sentinel = 1e9F;  // so far outside the slice's spread, a value is no measurement
   units_.limit = sentinel;
   if (values.empty()) return;
   units_.offset = quantile(values, 0.5);
@@ -110,6 +143,22 @@ bool Slice::read_inside(Index y, Index x, Index count, float* out) const {
     std::fill(out, out + begin, missing);
     std::fill(out + end, out + count, missing);
     whole = whole && end - begin == count;
+  }
+  if (fill_value_) {
+    const double fill = *fill_value_;
+    const kernels::SampleRow row = row_of(pixels_, y, x);
+    const auto mark = [&](auto* type) {
+      const auto* samples = static_cast<decltype(type)>(row.data);
+      const auto value = static_cast<std::decay_t<decltype(*type)>>(fill);
+      int found = 0;
+      for (Index i = 0; i < count; ++i) {
+        const bool filled = samples[i * row.stride] == value;
+        found |= filled ? 1 : 0;
+        out[i] = filled ? missing : out[i];
+      }
+      return found != 0;
+    };
+    if (with_samples(pixels_, mark)) whole = false;
   }
   if (mask_.data != nullptr) {
     const auto* mask = static_cast<const std::uint8_t*>(row_of(mask_, y, x).data);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 #include <vector>
 
 #include "image/tiles.hpp"
@@ -37,14 +38,16 @@ class Slice {
     Index end;
   };
 
-  void find_undeclared_padding();
-  void choose_units();
+  void find_data_spans(double value);
+  std::vector<double> sample_values() const;
+  void choose_units(std::vector<double> values);
   bool is_data(Index y, Index x) const;
   bool read_inside(Index y, Index x, Index count, float* out) const;
 
   ConstView pixels_;
   ConstView mask_;
   std::vector<Span> data_spans_;  // for each row; empty without undeclared padding
+  std::optional<double> fill_value_;
   kernels::Units units_{0, 1, std::numeric_limits<float>::max()};
 };
 

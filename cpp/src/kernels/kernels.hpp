@@ -59,6 +59,7 @@ struct BlockMoments {
   // Of the image.
   float lowest;
   float highest;
+  float variance;
 };
 
 /// out[i] = rows[i] * right. `columns` is a multiple of 64 bytes.

@@ -170,12 +170,7 @@ Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) 
   return with_low_frequencies_capped(measured).normalised();
 }
 
-}  // namespace
-
-NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team,
-                          double share) {
-  const std::vector<SurveyedSlice> slices =
-      survey_slices(image, noise_sample(image.pixels.shape), water, team, share);
+NoiseModel model_of(const std::vector<SurveyedSlice>& slices, Team& team) {
   const Spectrum spectrum = measure_spectrum(slices, team);
   std::vector<double> sigmas;
   for (const auto& [slice, survey] : slices) {
@@ -188,14 +183,33 @@ NoiseModel estimate_model(const Image& image, std::optional<double> water, Team&
   return {spectrum.power, high_sigma / std::sqrt(Survey::expected_level(spectrum))};
 }
 
+}  // namespace
+
+NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team) {
+  NoiseModel model;
+  for (const std::vector<Index>& sample : noise_samples(image.pixels.shape)) {
+    model = model_of(survey_slices(image, sample, water, team), team);
+    if (model.sigma > 0) break;
+  }
+  return model;
+}
+
 }  // namespace detail
 
-std::vector<Index> noise_sample(Shape series) {
+std::vector<std::vector<Index>> noise_samples(Shape series) {
+  using detail::divide_up;
   constexpr Index most_slices = 8;
   constexpr Index enough_pixels = most_slices << 20;
   const Index pixels = std::max<Index>(series.rows * series.columns, 1);
-  return detail::spread_evenly(series.slices,
-                               std::min(most_slices, detail::divide_up(enough_pixels, pixels)));
+  const Index size = std::min(most_slices, divide_up(enough_pixels, pixels));
+  // Each set is the last one moved on by a slice, until all the slices have had their turn.
+  std::vector<std::vector<Index>> samples{detail::spread_evenly(series.slices, size)};
+  while (detail::count_of(samples) < divide_up(series.slices, size)) {
+    std::vector<Index> next = samples.back();
+    for (Index& slice : next) slice = (slice + 1) % series.slices;
+    samples.push_back(std::move(next));
+  }
+  return samples;
 }
 
 NoiseModel estimate_noise(const Image& image, std::optional<double> water,
@@ -203,7 +217,7 @@ NoiseModel estimate_noise(const Image& image, std::optional<double> water,
   detail::require_image(image);
   detail::require_water(water);
   detail::Team team(execution);
-  const NoiseModel model = detail::estimate_model(image, water, team, 1);
+  const NoiseModel model = detail::estimate_model(image, water, team);
   team.finish();
   return model;
 }

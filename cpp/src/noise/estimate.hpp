@@ -4,8 +4,7 @@
 
 namespace fdsc::detail {
 
-/// The model of a series, from the slices that noise_sample() names.
-NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team,
-                          double share);
+/// estimate_noise(), within another call.
+NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team);
 
 }  // namespace fdsc::detail

@@ -1,6 +1,7 @@
 #include "noise/survey.hpp"
 
 #include <cmath>
+#include <numeric>
 
 #include "support/statistics.hpp"
 
@@ -57,7 +58,7 @@ float typical(const std::vector<float>& weights, double share, Value value) {
 Survey::Survey(Shape shape)
     : rows_(divide_up(shape.rows, block_size)),
       columns_(divide_up(shape.columns, block_size)),
-      is_plane_(shape.rows > 2 && shape.columns > 2),
+      is_line_(shape.rows < 3 || shape.columns < 3),
       blocks_(rows_ * columns_),
       is_data_(rows_ * columns_) {}
 
@@ -87,14 +88,15 @@ void Survey::add_tile(const Bands& bands, const Region& tile) {
   }
 }
 
-/// The least energy of the high band within `radius` blocks of each block, padding aside.
-std::vector<float> Survey::quietest_near(Index radius) const {
+/// The least energy of the high band, times `weights`, within `radius` blocks; padding aside.
+std::vector<float> Survey::quietest_near(Index radius, const std::vector<float>& weights) const {
   const Index count = count_of(blocks_);
   const Index stride = columns_ + 2 * radius;
   std::vector<float> framed((rows_ + 2 * radius) * stride, std::numeric_limits<float>::max());
   for (Index y = 0; y < rows_; ++y) {
     for (Index x = 0, i = y * columns_; x < columns_; ++x, ++i) {
-      if (is_data(i)) framed[(y + radius) * stride + x + radius] = blocks_[i].high_energy;
+      if (is_data(i))
+        framed[(y + radius) * stride + x + radius] = weights[i] * blocks_[i].high_energy;
     }
   }
   // Each sweep widens the window by one block, first across and then down.
@@ -112,30 +114,48 @@ std::vector<float> Survey::quietest_near(Index radius) const {
 
 /// 1 for each block that could be noise, and 0 for padding, constants and clean edges.
 std::vector<float> Survey::find_candidates() {
-  constexpr float most_flat = 0.6F;        // clipped or noise-free above this share
+  constexpr float most_flat = 0.8F;        // clipped or noise-free above this share
   constexpr float least_gaussian = 0.08F;  // (geometric mean / RMS)^2 is 0.28 for noise
   constexpr float most_aligned = 0.85F;    // 1 for an edge or bars; streaks reach about 0.7
   constexpr float steepest = 200;          // noise leaves no neighbour this much quieter
   constexpr float rounding = 1e-12F;       // what float arithmetic leaves of a constant
-  const std::vector<float> quietest = quietest_near(1);
   std::vector<float> weights(blocks_.size());
+  const std::vector<float> quietest = quietest_near(1, std::vector<float>(weights.size(), 1));
   float varying = 0;
-  float candidates = 0;
+  float edges = 0;
+  float edge_energy = 0;
   for (Index i = 0; i < count_of(blocks_); ++i) {
     const kernels::BlockMoments& block = blocks_[i];
     if (!is_data(i) || block.high_energy <= rounding * (1 + block.low * block.low)) continue;
     ++varying;
+    // Noise spans over 4 of its sigmas in a block, a slope 3, and an edge or bars about 2.5.
+    const float span = is_line_
+                           ? std::numeric_limits<float>::max()
+                           : (block.highest - block.lowest) / std::sqrt(std::abs(block.variance));
     const float cos = block.gradient_cos / block.gradient_energy;
     const float sin = block.gradient_sin / block.gradient_energy;
-    if (block.flat_share > most_flat || block.high_energy > steepest * quietest[i] ||
-        block.high_magnitude * block.high_magnitude < least_gaussian * block.high_energy ||
-        (is_plane_ && cos * cos + sin * sin > most_aligned * most_aligned)) {
+    const bool aligned = cos * cos + sin * sin > most_aligned * most_aligned;
+    if (span < 3.4F) {
+      ++edges;
+      edge_energy += block.high_energy;
+    }
+    if (span < (aligned ? 4.2F : 3) || block.flat_share > most_flat ||
+        block.high_energy > steepest * quietest[i] ||
+        block.high_magnitude * block.high_magnitude < least_gaussian * block.high_energy) {
       continue;
     }
     weights[i] = 1;
-    ++candidates;
   }
-  candidate_share_ = candidates / std::max(varying, 1.0F);
+  // In foam or a test pattern, with edges everywhere, most of what passes for noise is more edges.
+  constexpr float most_edges = 0.4F;
+  constexpr float clear_of_edges = 0.02F;  // of their energy
+  if (edges > most_edges * varying) {
+    for (Index i = 0; i < count_of(blocks_); ++i) {
+      if (blocks_[i].high_energy > clear_of_edges * edge_energy / edges) weights[i] = 0;
+    }
+  }
+  candidate_share_ =
+      std::accumulate(weights.begin(), weights.end(), 0.0F) / std::max(varying, 1.0F);
   return weights;
 }
 
@@ -199,8 +219,13 @@ void Survey::finish(std::optional<double> water, double scale) {
 
   // Each round trusts the blocks that the last one's level explains, and averages them.
   constexpr int rounds = 2;
-  constexpr float first_ceiling = 1.5F;  // times the usual level, or the local one if it is higher
-  const std::vector<float> quietest = quietest_near(2);
+  // It starts near the usual level, or higher where all around is noise of the usual texture.
+  constexpr float first_ceiling = 1.5F;
+  std::vector<float> ordinary(count);
+  for (Index i = 0; i < count; ++i) {
+    ordinary[i] = ratio(i) < 4 * noise_ratio && 4 * ratio(i) > noise_ratio ? candidates[i] : 0;
+  }
+  const std::vector<float> quietest = quietest_near(2, ordinary);
   for (Index i = 0; i < count; ++i) {
     const float ceiling = first_ceiling * std::max(usual, is_data(i) ? quietest[i] : 0);
     levels_[i] = std::clamp(blocks_[i].high_energy, negligible * usual, ceiling);

@@ -49,7 +49,7 @@ class Survey {
   Streaks streaks_at(float y, float x) const;
 
  private:
-  std::vector<float> quietest_near(Index radius) const;
+  std::vector<float> quietest_near(Index radius, const std::vector<float>& weights) const;
   std::vector<float> find_candidates();
   float highest_level() const;
   void find_object(std::optional<double> water, const std::vector<float>& weights);
@@ -57,7 +57,7 @@ class Survey {
 
   Index rows_ = 0;
   Index columns_ = 0;
-  bool is_plane_ = false;      // in a mere line, even noise has one direction
+  bool is_line_ = false;       // its blocks hold too few values to tell an edge from noise
   float candidate_share_ = 0;  // of the blocks that are not constant
   float object_threshold_ = 0;
   float anatomy_ = 0;

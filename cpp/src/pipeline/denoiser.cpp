@@ -94,7 +94,7 @@ class Denoiser::Plan {
 
   Pipeline prepare(const Image& image, Team& team) const {
     if (std::holds_alternative<std::monostate>(options_.noise)) {
-      return pipeline_for(spectrum_of(estimate_model(image, options_.water, team, 0)), team);
+      return pipeline_for(spectrum_of(estimate_model(image, options_.water, team)), team);
     }
     if (const auto ready = std::atomic_load(&prepared_)) return *ready;
     const auto* model = std::get_if<NoiseModel>(&options_.noise);
