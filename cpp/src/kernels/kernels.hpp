@@ -51,7 +51,7 @@ struct BlockMoments {
   float mid_energy;
   float high_energy;
   float high_magnitude;  // the geometric mean, to a few per cent
-  float flat_share;      // pixels equal to their right-hand neighbour
+  float flat_share;      // pixels equal to their diagonal neighbour
   // The structure tensor of the high band: across^2 + down^2, across^2 - down^2, 2 across down.
   float gradient_energy;
   float gradient_cos;

@@ -1,5 +1,6 @@
 // Compiled once for each instruction set, into the namespace that FDSC_LEVEL names.
 #include "kernels/filters.hpp"
+#include "kernels/moments.hpp"
 #include "kernels/neighbours.hpp"
 #include "kernels/patches.hpp"
 #include "kernels/product.hpp"
