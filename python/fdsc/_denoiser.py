@@ -101,7 +101,9 @@ class Denoiser:
         """Yield the slices of a series that need not fit in memory, as a call would give them.
 
         `slices` may load each one on demand. Each is read once, in order, and up to 8 once more
-        at the start, for the noise spectrum. NaN marks padding, and masked values come back as NaN.
+        at the start, for the noise spectrum (more, if those show no noise).
+
+        NaN marks padding, and masked values come back as NaN.
         """
         count = len(slices)
         if count == 0:
@@ -205,12 +207,13 @@ def denoise(
         For FD-SC2: the bound on a patch's residual, and the noisy image's weight in the result.
     mask
         True where pixels are image data. The rest, and any NaN, is padding: never used, and
-        returned as it is. Without a mask, a constant that fills the corners is found as padding.
+        returned as it is. Without a mask, a constant that fills the corners, or lies well beyond
+        all other values, is found as padding.
     water
         How far water lies above air in the image's units (1000 for HU). `None` finds it.
     spacing
-        The voxel size in mm, in array order. Thin slices of a regular stack are then denoised
-        with their neighbours.
+        The voxel size in mm, in array order. With `preset="best"`, thin slices of a regular stack
+        are then denoised with their neighbours.
     threads
         By default, what the process may use. The result does not depend on it.
     progress
