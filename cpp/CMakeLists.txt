@@ -4,7 +4,7 @@ set_directory_properties(PROPERTIES INCLUDE_DIRECTORIES "")
 include(cmake/flags.cmake)
 include(src/sources.cmake)
 
-add_library(fdsc ${FDSC_SOURCES} src/c_api.cpp)
+add_library(fdsc ${FDSC_SOURCES})
 add_library(fdsc::fdsc ALIAS fdsc)
 fdsc_configure(fdsc)
 include(cmake/kernels.cmake)

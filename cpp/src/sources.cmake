@@ -1,4 +1,5 @@
 set(FDSC_SOURCES
+  src/c_api.cpp
   src/coding/fdsc2_coder.cpp
   src/coding/group_filters.cpp
   src/coding/grouped_coder.cpp
@@ -15,9 +16,12 @@ set(FDSC_SOURCES
   src/image/padding.cpp
   src/image/slice.cpp
   src/kernels/dispatch.cpp
+  src/noise/blocks.cpp
   src/noise/estimate.cpp
+  src/noise/grid.cpp
   src/noise/spectrum.cpp
   src/noise/survey.cpp
+  src/noise/surveyor.cpp
   src/pipeline/denoiser.cpp
   src/pipeline/pipeline.cpp
   src/pipeline/presets.cpp

@@ -34,6 +34,14 @@ def test_the_error_is_halved_with_any_number_of_threads(options, noise):
     assert_array_equal(results[2], results[0])
 
 
+def test_a_large_slice_is_the_same_whether_or_not_threads_share_its_survey():
+    image = np.tile(noisy_body(230), (4, 5))[:, 7:]
+    results = [fdsc.denoise(image, preset="fast", threads=n) for n in (1, 2, 7)]
+    assert rms(results[0] - np.tile(body(230), (4, 5))[:, 7:]) < 12.5
+    assert_array_equal(results[1], results[0])
+    assert_array_equal(results[2], results[0])
+
+
 @pytest.mark.parametrize("dtype", ["u1", "i1", "i2", ">i2", "u2", "i4", "u8", "f2", "f4", ">f8"])
 def test_any_dtype_gives_the_same_values(dtype):
     image = np.round(np.clip(noisy_body(64) / 12 + 85, 0, 127))

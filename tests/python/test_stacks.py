@@ -68,6 +68,17 @@ def test_padding_that_differs_by_slice_comes_back(best):
     assert np.nanmax(np.abs(result - TRUTH)) < np.abs(NOISY - TRUTH).max()
 
 
+@pytest.mark.parametrize("noise", [None, 40])
+@pytest.mark.parametrize("scale", [1e-60, 1e60])
+def test_a_slice_in_other_units_goes_alone(noise, scale):
+    image = NOISY[:3].astype(float)
+    image[2] *= scale
+    denoiser = fdsc.Denoiser(preset="best", noise=noise)
+    result = denoiser(image, spacing=THIN)
+    assert np.isfinite(result).all()
+    assert_array_equal(result, denoiser(image))
+
+
 class Recorded(list):
     """Slices that note when they are read."""
 

@@ -37,6 +37,27 @@ struct Workspace {
   Buffer<float> estimates;
 };
 
+/// Calls `visit(top, left, level)` for the tile's patches, in row order. Those without noise go
+/// into the composition as they are, and those that hold nothing but padding are left out.
+template <class Visit>
+void each_noisy_patch(const NoiseLevel& noise, Index side, Workspace& workspace, Visit visit) {
+  Composition& composition = workspace.composition;
+  const Bands& bands = workspace.bands;
+  const float centre = static_cast<float>(side - 1) / 2;
+  for (const Index top : composition.tops()) {
+    const auto [begin, end] = bands.data_columns(top, side);
+    for (const Index left : composition.lefts()) {
+      if (left + side <= begin || left >= end) continue;
+      const float level = noise.at(top + centre, left + centre);
+      if (level < negligible_variance) {
+        composition.add_unchanged(top, left);
+      } else {
+        visit(top, left, level);
+      }
+    }
+  }
+}
+
 class Coder {
  public:
   virtual ~Coder() = default;

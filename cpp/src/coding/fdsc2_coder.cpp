@@ -38,31 +38,24 @@ void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team,
     return i % 16 != 0 || team.keep_going(worker);
   };
   const auto code_batch = [&] {
-    pursuit_.code(patches, tolerances.data(), count_of(corners), 0, workspace.pursuit,
-                  add_estimate);
+    if (team.keep_going(worker)) {
+      pursuit_.code(patches, tolerances.data(), count_of(corners), 0, workspace.pursuit,
+                    add_estimate);
+    }
     corners.clear();
     tolerances.clear();
   };
 
-  const float centre = static_cast<float>(side_ - 1) / 2;
-  for (const Index top : composition.tops()) {
-    if (!team.keep_going(worker)) return;
-    for (const Index left : composition.lefts()) {
-      const float level = noise.at(top + centre, left + centre);
-      if (level < negligible_variance) {
-        composition.add(top, left, estimate, 0, 1);
-        continue;
-      }
-      float* patch = patches + count_of(corners) * stride;
-      kernel.gather_patch(bands.mid(top, left), bands.stride(), side_, 1, patch);
-      std::fill(patch + length, patch + stride, 0.0F);
-      const double tolerance = 1.0 * length * level;  // equation 11
-      if (kernel.energy(patch, stride) <= tolerance) continue;
-      corners.emplace_back(top, left);
-      tolerances.push_back(tolerance);
-      if (count_of(corners) == batch) code_batch();
-    }
-  }
+  each_noisy_patch(noise, side_, workspace, [&](Index top, Index left, float level) {
+    float* patch = patches + count_of(corners) * stride;
+    kernel.gather_patch(bands.mid(top, left), bands.stride(), side_, 1, patch);
+    std::fill(patch + length, patch + stride, 0.0F);
+    const double tolerance = 1.0 * length * level;  // equation 11
+    if (kernel.energy(patch, stride) <= tolerance) return;
+    corners.emplace_back(top, left);
+    tolerances.push_back(tolerance);
+    if (count_of(corners) == batch) code_batch();
+  });
   code_batch();
 }
 

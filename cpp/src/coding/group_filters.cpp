@@ -18,16 +18,17 @@ constexpr Index leading = 4;
 /// The amplitude assumed in a flat patch. More keeps faint lesions better, and more noise.
 constexpr float flat_scale = 2.5F;
 
-/// A group's atoms as rows, each as long as its standard deviation.
-Matrix scaled_atoms(const Mixture& mixture, Index group) {
+/// Writes a group's first `count` atoms from row `first` on, each as long as its standard deviation
+/// times `factor`.
+void copy_atoms(const Mixture& mixture, Index group, Index count, float factor, Matrix& rows,
+                Index first) {
   const Index length = mixture.side * mixture.side;
-  Matrix atoms(mixture.rank, length);
-  for (Index j = 0; j < mixture.rank; ++j) {
+  for (Index j = 0; j < count; ++j) {
     const Index atom = group * mixture.rank + j;
-    const float scale = std::sqrt(mixture.variances[atom]) / Mixture::unit;
-    for (Index i = 0; i < length; ++i) atoms[j][i] = scale * mixture.atoms[atom * length + i];
+    const float scale = factor * std::sqrt(mixture.variances[atom]) / Mixture::unit;
+    const std::int16_t* values = &mixture.atoms[atom * length];
+    std::transform(values, values + length, rows[first + j], [=](float v) { return scale * v; });
   }
-  return atoms;
 }
 
 /// The blur of the scan's reconstruction kernel, as a matrix on patches. The noise has passed the
@@ -48,63 +49,74 @@ Matrix kernel_blur(const Spectrum& spectrum, Index side) {
     const float total = std::accumulate(blur[i], blur[i] + blur.columns(), 0.0F);
     for (Index j = 0; j < blur.columns(); ++j) blur[i][j] /= total;
   }
-  return blur.transposed();
+  return blur;
 }
 
-/// The covariance of all the groups together.
-Matrix pooled_covariance(const Mixture& mixture, const std::vector<Matrix>& atoms) {
-  Matrix pooled(atoms[0].columns(), atoms[0].columns());
+/// The covariance of all the groups together. Their leading atoms hold nearly all of it.
+Matrix pooled_covariance(const Mixture& mixture) {
+  Matrix atoms(mixture.groups() * width, mixture.side * mixture.side);
   for (Index group = 0; group < mixture.groups(); ++group) {
-    const Matrix covariance = atoms[group].transposed() * atoms[group];
-    const float weight = mixture.weights[group];
-    for (Index i = 0; i < pooled.rows() * pooled.stride(); ++i) {
-      pooled[0][i] += weight * covariance[0][i];
-    }
+    copy_atoms(mixture, group, width, std::sqrt(mixture.weights[group]), atoms, group * width);
   }
-  return pooled;
+  return atoms.transposed() * atoms;
 }
 
-void prepare_shared(const Matrix& pooled, const Spectrum& spectrum, Index side,
-                    GroupFilters& filters) {
+/// The noise of the detail band, between the pixels of a patch.
+Matrix noise_covariance(const Spectrum& spectrum, Index side) {
   // A soft kernel leaves no noise at high frequencies, and whitening would blow up what is there.
   Spectrum detail = spectrum * Spectrum::detail_band();
   constexpr float floor_share = 0.015F;
   const float floor = floor_share * detail.variance();
   for (float& power : detail.power) power += floor;
-  const Matrix noise = detail.covariance(side);
-  const Matrix whiten = whitener(noise);
-  const Eigensystem<float> signal = eigensystem(whiten * pooled * whiten.transposed());
-  const Matrix shared = signal.vectors * whiten;
-  filters.to_shared = shared.transposed();
+  return detail.covariance(side);
+}
 
-  const Matrix to_pixels = shared * noise;
-  filters.flat_synthesis = Matrix(width, side * side);
+/// The ways into and out of one spectrum's shared coordinates.
+struct SharedBasis {
+  Matrix noise;
+  Matrix whiten;
+  Matrix from_atoms;  // through the kernel's blur
+  Matrix to_pixels;
+};
+
+void prepare_shared(const Matrix& pooled, const Matrix& blur, SharedBasis& basis,
+                    GroupFilters& filters) {
+  constexpr int steps = 4;  // with fewer, faint lesions keep less contrast
+  const Matrix seen = basis.whiten * blur;
+  const Eigensystem<float> signal = rough_eigensystem(seen * pooled * seen.transposed(), steps);
+  const Matrix shared = signal.vectors * basis.whiten;
+  filters.to_shared = shared.transposed();
+  basis.from_atoms = (shared * blur).transposed();
+  basis.to_pixels = shared * basis.noise;
+
+  filters.flat_synthesis = Matrix(width, pooled.columns());
   const float total = std::accumulate(signal.values.begin(), signal.values.begin() + leading, 0.0F);
   for (Index j = 0; j < width; ++j) {
     const float ratio = flat_scale * signal.values[j] / total;
-    for (Index i = 0; i < side * side; ++i) {
-      filters.flat_synthesis[j][i] = to_pixels[j][i] * ratio / (1 + ratio);
+    for (Index i = 0; i < pooled.columns(); ++i) {
+      filters.flat_synthesis[j][i] = basis.to_pixels[j][i] * ratio / (1 + ratio);
     }
   }
 }
 
 /// Returns each coefficient's signal variance.
-std::vector<float> diagonalise(const Matrix& atoms, const Matrix& to_shared,
-                               GroupFilters::Group& group) {
-  const Matrix whitened = atoms * to_shared;
-  Eigensystem<float> signal = eigensystem(whitened * whitened.transposed());
-  const float rounding = 1e-6F * signal.values[0];
-  for (Index j = 0; j < atoms.rows(); ++j) {
-    const float scale = signal.values[j] > rounding ? 1 / std::sqrt(signal.values[j]) : 0;
-    for (Index i = 0; i < atoms.rows(); ++i) signal.vectors[j][i] *= scale;
-  }
-  group.analysis = (signal.vectors * whitened).transposed();
-  group.synthesis = signal.vectors * atoms;
-  return signal.values;
+std::vector<float> diagonalise(const Mixture& mixture, Index index, const SharedBasis& basis,
+                               int steps, GroupFilters::Group& group) {
+  Matrix atoms(mixture.rank, mixture.side * mixture.side);
+  copy_atoms(mixture, index, mixture.rank, 1, atoms, 0);
+  const Matrix whitened = atoms * basis.from_atoms;
+  const Eigensystem<float> signal = rough_eigensystem(whitened * whitened.transposed(), steps);
+  Matrix directions = signal.vectors * whitened;
+  constexpr float rounding = 1e-3F;
+  std::vector<float> variances = orthonormalise(directions, rounding * std::sqrt(signal.values[0]));
+  for (float& value : variances) value *= value;
+  group.analysis = directions.transposed();
+  group.synthesis = directions * basis.to_pixels;
+  return variances;
 }
 
 /// Twice a patch's log-likelihood is, up to a constant, its offset + sum(gain * coefficient^2).
-void tabulate(const std::vector<float>& variances, float typical, float weight, ScoringSize scoring,
+void tabulate(const std::vector<float>& variances, float typical, float weight, FilterEffort effort,
               Index index, GroupFilters& filters) {
   GroupFilters::Group& group = filters.groups[index];
   GroupFilters::Panel& panel = filters.panels[index / width];
@@ -115,22 +127,22 @@ void tabulate(const std::vector<float>& variances, float typical, float weight, 
     for (Index j = 0; j < count_of(variances); ++j) {
       const float ratio = scales[s] * variances[j] / typical;
       group.gains[s][j] = ratio / (1 + ratio);
-      if (j >= scoring.rank) continue;
+      if (j >= effort.rank) continue;
       panel.gains[j * scale_count + s][lane] = group.gains[s][j];
       determinant *= 1 + ratio;
     }
     panel.offsets[s][lane] = static_cast<float>(2 * std::log(weight) - std::log(determinant));
   }
   for (Index i = 0; i < panel.analysis.rows(); ++i) {
-    for (Index j = 0; j < std::min(scoring.rank, count_of(variances)); ++j) {
+    for (Index j = 0; j < std::min(effort.rank, count_of(variances)); ++j) {
       panel.analysis[i][j * width + lane] = group.analysis[i][j];
     }
   }
 }
 
-GroupFilters::Panel empty_panel(ScoringSize scoring, Index length) {
-  GroupFilters::Panel panel{Matrix(std::min(scoring.coordinates, length), scoring.rank * width),
-                            Matrix(scoring.rank * scale_count, width), Matrix(scale_count, width)};
+GroupFilters::Panel empty_panel(FilterEffort effort, Index length) {
+  GroupFilters::Panel panel{Matrix(std::min(effort.coordinates, length), effort.rank * width),
+                            Matrix(effort.rank * scale_count, width), Matrix(scale_count, width)};
   std::fill_n(panel.offsets[0], scale_count * width, std::numeric_limits<float>::lowest());
   return panel;
 }
@@ -138,36 +150,42 @@ GroupFilters::Panel empty_panel(ScoringSize scoring, Index length) {
 }  // namespace
 
 std::vector<GroupFilters> prepare_filters(const Mixture& mixture,
-                                          const std::vector<Spectrum>& spectra, ScoringSize scoring,
+                                          const std::vector<Spectrum>& spectra, FilterEffort effort,
                                           Team& team) {
   const Index groups = mixture.groups();
-  std::vector<Matrix> atoms(groups);
-  const Matrix blur = kernel_blur(spectra[0], mixture.side);
-  team.run(groups, [&](Index group, int /*worker*/) {
-    atoms[group] = scaled_atoms(mixture, group) * blur;
+  const Index count = count_of(spectra);
+  std::vector<SharedBasis> bases(count);
+  Matrix blur;
+  Matrix pooled;
+  team.run(count + 1, [&](Index task, int /*worker*/) {
+    if (task == count) {
+      pooled = pooled_covariance(mixture);
+      blur = kernel_blur(spectra[0], mixture.side);
+    } else {
+      bases[task].noise = noise_covariance(spectra[task], mixture.side);
+      bases[task].whiten = whitener(bases[task].noise);
+    }
   });
-  const Matrix pooled = pooled_covariance(mixture, atoms);
 
-  std::vector<GroupFilters> filters(spectra.size());
-  team.run(count_of(spectra), [&](Index i, int /*worker*/) {
-    prepare_shared(pooled, spectra[i], mixture.side, filters[i]);
+  std::vector<GroupFilters> filters(count);
+  team.run(count, [&](Index i, int /*worker*/) {
+    prepare_shared(pooled, blur, bases[i], filters[i]);
     filters[i].groups.resize(groups);
-    filters[i].panels.assign(divide_up(groups, width), empty_panel(scoring, pooled.rows()));
+    filters[i].panels.assign(divide_up(groups, width), empty_panel(effort, blur.rows()));
   });
-  std::vector<std::vector<float>> variances(spectra.size() * groups);
+  std::vector<std::vector<float>> variances(count * groups);
   team.run(count_of(variances), [&](Index task, int /*worker*/) {
-    GroupFilters& target = filters[task / groups];
-    variances[task] =
-        diagonalise(atoms[task % groups], target.to_shared, target.groups[task % groups]);
+    variances[task] = diagonalise(mixture, task % groups, bases[task / groups], effort.steps,
+                                  filters[task / groups].groups[task % groups]);
   });
-  team.run(count_of(spectra), [&](Index i, int /*worker*/) {
+  team.run(count, [&](Index i, int /*worker*/) {
     const std::vector<float>* own = &variances[i * groups];
     float typical = 0;
     for (Index group = 0; group < groups; ++group) {
       typical += std::accumulate(own[group].begin(), own[group].begin() + leading, 0.0F) / groups;
     }
     for (Index group = 0; group < groups; ++group) {
-      tabulate(own[group], typical, mixture.weights[group], scoring, group, filters[i]);
+      tabulate(own[group], typical, mixture.weights[group], effort, group, filters[i]);
     }
   });
   return filters;

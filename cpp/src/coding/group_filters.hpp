@@ -33,15 +33,17 @@ struct GroupFilters {
   std::vector<Panel> panels;
 };
 
-/// How much of each group takes part in the choice among them.
-struct ScoringSize {
+struct FilterEffort {
+  /// How much of each group takes part in the choice among them.
   Index coordinates;
   Index rank;
+  /// Of the iteration that diagonalises a group. After one, 0.01 dB is left to gain.
+  int steps;
 };
 
 /// One set of filters for each spectrum.
 std::vector<GroupFilters> prepare_filters(const Mixture& mixture,
-                                          const std::vector<Spectrum>& spectra, ScoringSize scoring,
+                                          const std::vector<Spectrum>& spectra, FilterEffort effort,
                                           Team& team);
 
 }  // namespace fdsc::detail

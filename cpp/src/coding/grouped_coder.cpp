@@ -181,7 +181,7 @@ GroupedCoder::GroupedCoder(const Mixture& mixture, const std::vector<NoiseTextur
     streaks_.push_back(texture.streaks);
     spectra.push_back(texture.spectrum);
   }
-  filters_ = prepare_filters(mixture, spectra, settings.scoring, team);
+  filters_ = prepare_filters(mixture, spectra, settings.effort, team);
 }
 
 Index GroupedCoder::nearest_texture(Streaks streaks) const {
@@ -196,24 +196,14 @@ Index GroupedCoder::nearest_texture(Streaks streaks) const {
 
 void GroupedCoder::code(const NoiseLevel& noise, Workspace& workspace, Team& /*team*/,
                         int /*worker*/) const {
-  Composition& composition = workspace.composition;
-  const float* nothing = room(workspace.estimates, side_ * side_ + width);
   const float centre = static_cast<float>(side_ - 1) / 2;
   std::vector<std::vector<Patch>> patches(filters_.size());
-  for (const Index top : composition.tops()) {
-    for (const Index left : composition.lefts()) {
-      const float y = top + centre;
-      const float x = left + centre;
-      const float variance = noise.at(y, x);
-      if (variance < negligible_variance) {
-        composition.add(top, left, nothing, 0, 1);
-        continue;
-      }
-      const Index texture = filters_.size() == 1 ? 0 : nearest_texture(noise.streaks_at(y, x));
-      patches[texture].push_back(
-          {static_cast<std::int32_t>(top), static_cast<std::int32_t>(left), std::sqrt(variance)});
-    }
-  }
+  each_noisy_patch(noise, side_, workspace, [&](Index top, Index left, float variance) {
+    const Index texture =
+        filters_.size() == 1 ? 0 : nearest_texture(noise.streaks_at(top + centre, left + centre));
+    patches[texture].push_back(
+        {static_cast<std::int32_t>(top), static_cast<std::int32_t>(left), std::sqrt(variance)});
+  });
   for (Index texture = 0; texture < count_of(filters_); ++texture) {
     Batch(filters_[texture], side_, settings_.flat_margin, workspace).code(patches[texture]);
   }

@@ -6,7 +6,7 @@
 namespace fdsc::detail {
 
 struct GroupedSettings {
-  ScoringSize scoring;
+  FilterEffort effort;
   /// A patch is flat, and spared the search, while its leading coordinates hold at most this many
   /// standard deviations more energy than noise would.
   float flat_margin;

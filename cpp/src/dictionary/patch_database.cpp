@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "fdsc/dictionary.hpp"
-#include "noise/survey.hpp"
+#include "noise/surveyor.hpp"
 #include "support/checks.hpp"
 
 namespace fdsc::detail {
@@ -61,7 +61,7 @@ PatchDatabase::PatchDatabase(const std::vector<Image>& references, Index side, I
 
   std::vector<Bands> workspaces(team.size());
   for (const auto& [image, z] : chosen) {
-    const SurveyedSlice source = survey_slices(references[image], {z}, {}, team)[0];
+    const SurveyedSlice source = Surveyor(references[image], {}, team).one(z);
     const Shape shape = source.slice.shape();
     if (shape.rows < side || shape.columns < side) continue;
     const auto number = static_cast<std::int32_t>(slices_.size());

@@ -1,5 +1,7 @@
 #include "image/bands.hpp"
 
+#include <cstring>
+
 #include "fdsc/steps.hpp"
 #include "support/checks.hpp"
 #include "support/team.hpp"
@@ -31,6 +33,22 @@ Index Bands::count_padding(const Region& part) const {
     for (Index x = 0; x < part.columns; ++x) count += flags[x];
   }
   return count;
+}
+
+std::pair<Index, Index> Bands::data_columns(Index top, Index rows) const {
+  if (whole_) return {region_.left, region_.right()};
+  Index begin = region_.columns;
+  Index end = 0;
+  for (Index y = top; y < top + rows; ++y) {
+    const std::uint8_t* flags = padding(y, region_.left);
+    const void* first = std::memchr(flags, 0, region_.columns);
+    if (first == nullptr) continue;
+    begin = std::min(begin, static_cast<const std::uint8_t*>(first) - flags);
+    for (Index x = region_.columns; x > end; --x) {
+      if (flags[x - 1] == 0) end = x;
+    }
+  }
+  return {region_.left + begin, region_.left + end};
 }
 
 void Bands::mark_padding(Index y, Index x, Index count, float mark, float* values) const {

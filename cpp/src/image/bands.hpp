@@ -23,6 +23,8 @@ class Bands {
   const float* detail(Index y, Index x) const { return planes_.detail + offset(y, x); }
 
   Index count_padding(const Region& part) const;
+  /// The first column, and the one past the last, in which any of these rows has data.
+  std::pair<Index, Index> data_columns(Index top, Index rows) const;
 
   /// Sets those of `count` values, for the pixels from (y, x) on, that lie on padding.
   void mark_padding(Index y, Index x, Index count, float mark, float* values) const;

@@ -35,7 +35,7 @@ void Composition::begin(const PatchLayout& layout, Shape shape, const Region& ti
     const float u = static_cast<float>(2 * i + 1 - side) / std::max<Index>(side - 1, 1);
     line[i] = std::exp(-layout.taper * u * u);
   }
-  window_.assign(side * padded(side), 0);
+  window_.assign(side * padded(side) + kernels::width, 0);  // add_unchanged() reads past it
   for (Index i = 0; i < side * side; ++i) {
     window_[i / side * padded(side) + i % side] = line[i / side] * line[i % side];
   }

@@ -36,6 +36,8 @@ class Composition {
                pass);
   }
 
+  void add_unchanged(Index top, Index left) { add(top, left, window_.data(), 0, 1); }
+
   /// For row y of the tile: the composed value less the noisy one.
   void change(Index y, float eta, float* out) const;
 

@@ -17,8 +17,20 @@ Index run_length(const ConstView& view, double value, Index y, Index x, Index do
   return with_samples(view, [&](auto* samples) {
     const auto* start = samples + y * view.strides.row + x * view.strides.column;
     const Index step = down * view.strides.row + across * view.strides.column;
+    const auto sample = static_cast<std::decay_t<decltype(*start)>>(value);
+    constexpr Index chunk = 16;
+    const auto is_constant = [sample](const auto* first) {
+      int equal = 0;
+#pragma GCC unroll 1  // so that it is vectorised
+      for (Index i = 0; i < chunk; ++i) equal += first[i] == sample ? 1 : 0;
+      return equal == chunk;
+    };
     Index length = 0;
-    while (length < limit && start[length * step] == value) ++length;
+    while (std::abs(step) == 1 && length + chunk <= limit &&
+           is_constant(step > 0 ? start + length : start - length - (chunk - 1))) {
+      length += chunk;
+    }
+    while (length < limit && start[length * step] == sample) ++length;
     return length;
   });
 }

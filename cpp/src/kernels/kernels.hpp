@@ -160,6 +160,9 @@ struct Table {
 
   void (*multiply_float)(const Product<float>& product);
   void (*multiply_double)(const Product<double>& product);
+  /// Makes each row a unit vector at right angles to those before it, or zero if no more than
+  /// `negligible` is left of it. `lengths` receives what was left.
+  void (*orthonormalise)(float* rows, Index count, Index stride, float negligible, float* lengths);
 
   /// Copies a scaled patch; writes up to `width` floats past its end.
   void (*gather_patch)(const float* corner, Index stride, Index side, float scale, float* out);

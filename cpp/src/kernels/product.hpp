@@ -32,7 +32,7 @@ inline void multiply_tile(const Product<Real>& p, Index row, Index column) {
 template <int Rows, int Vectors, class Real>
 inline void multiply_panel(const Product<Real>& p, Index row, Index column) {
   for (; row + Rows <= p.count; row += Rows) multiply_tile<Rows, Vectors>(p, row, column);
-  if constexpr (Rows > 1) multiply_panel<Rows / 2, Vectors>(p, row, column);
+  if constexpr (Rows > 1) multiply_panel<Rows - 1, Vectors>(p, row, column);
 }
 
 template <class Real, int Vectors = tile_vectors>

@@ -44,12 +44,6 @@ struct Slot {
     tolerance = larger<double>(job.tolerances[index], energy * negligible);
   }
 
-  static void subtract(Real* from, Real factor, const Real* vector, Index count) {
-    for (Index i = 0; i < count; i += lanes_of<Real>) {
-      store(from + i, load(from + i) - factor * load(vector + i));
-    }
-  }
-
   /// Adds an atom, unless it cannot reduce the residual.
   bool add(const AtomTable<Real>& table, Index atom) {
     const Index n = table.stride;
@@ -74,7 +68,7 @@ struct Slot {
     }
     column[size] = __builtin_sqrt(novelty);
     const Real scale = 1 / column[size];
-    for (Index i = 0; i < n; i += lanes_of<Real>) store(direction + i, load(direction + i) * scale);
+    rescale(direction, scale, n);
     coefficients[size] = overlap * scale;
     subtract(residual, coefficients[size], direction, n);
     energy = dot(residual, residual, n);

@@ -94,6 +94,18 @@ inline Real dot(const Real* a, const Real* b, Index count) {
   return sum<Real>(total);
 }
 
+template <class Real>
+inline void subtract(Real* from, Real factor, const Real* vector, Index count) {
+  for (Index i = 0; i < count; i += lanes_of<Real>) {
+    store(from + i, load(from + i) - factor * load(vector + i));
+  }
+}
+
+template <class Real>
+inline void rescale(Real* values, Real factor, Index count) {
+  for (Index i = 0; i < count; i += lanes_of<Real>) store(values + i, load(values + i) * factor);
+}
+
 /// A bit for each lane in which a >= b.
 inline unsigned at_least(Floats a, Floats b) {
 #if defined(__AVX512F__)

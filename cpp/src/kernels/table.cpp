@@ -2,6 +2,7 @@
 #include "kernels/filters.hpp"
 #include "kernels/moments.hpp"
 #include "kernels/neighbours.hpp"
+#include "kernels/orthonormal.hpp"
 #include "kernels/patches.hpp"
 #include "kernels/product.hpp"
 #include "kernels/pursuit.hpp"
@@ -10,9 +11,9 @@
 namespace fdsc::kernels::FDSC_LEVEL {
 
 extern const Table table;
-const Table table{FDSC_LEVEL_NAME, load_row,        store_row,        split_bands,
-                  block_moments,   multiply<float>, multiply<double>, gather_patch,
-                  add_patch,       energy,          score_groups,     shrink,
-                  near_boxes,      any_near,        pursue<float>,    pursue<double>};
+const Table table{FDSC_LEVEL_NAME, load_row,         store_row,      split_bands,  block_moments,
+                  multiply<float>, multiply<double>, orthonormalise, gather_patch, add_patch,
+                  energy,          score_groups,     shrink,         near_boxes,   any_near,
+                  pursue<float>,   pursue<double>};
 
 }  // namespace fdsc::kernels::FDSC_LEVEL

@@ -20,6 +20,8 @@ constexpr Index window_side = 3 * block_size;
 constexpr double taper_power = 1.3;
 /// More windows steady the spectrum; these leave about 4% of error in a bin.
 constexpr Index most_windows = 640;
+/// Of one slice. So many offer enough windows to choose from.
+constexpr Index most_blocks = 32768;
 
 class Periodogram {
  public:
@@ -86,16 +88,16 @@ std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
   std::vector<Window> windows;
   for (Index slice = 0; slice < count_of(slices); ++slice) {
     const Survey& survey = slices[slice].survey;
-    for (Index block = 0; block < survey.rows() * survey.columns(); ++block) {
+    for (const Index block : spread_evenly(survey.grid().count(), most_blocks)) {
       if (!survey.shows_noise(block)) continue;
-      const Index row = block / survey.columns();
-      const Index column = block % survey.columns();
+      const Index row = block / survey.grid().columns();
+      const Index column = block % survey.grid().columns();
       float trust = trusted;
       for (Index i = 0; i < 9; ++i) {
-        const Index y = mirrored(row + i / 3 - 1, survey.rows());
-        const Index x = mirrored(column + i % 3 - 1, survey.columns());
-        trust =
-            std::min(trust, survey.trust(y * survey.columns() + x) + survey.trust(block) / 1000);
+        const Index y = mirrored(row + i / 3 - 1, survey.grid().rows());
+        const Index x = mirrored(column + i % 3 - 1, survey.grid().columns());
+        trust = std::min(
+            trust, survey.trust(y * survey.grid().columns() + x) + survey.trust(block) / 1000);
       }
       windows.push_back({slice, block, trust});
     }
@@ -150,8 +152,8 @@ Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) 
     for (Index i = task; i < count_of(windows); i += count_of(sums)) {
       const auto& [slice, survey] = slices[windows[i].slice];
       const Index block = windows[i].block;
-      const Index top = (block / survey.columns() - 1) * block_size;
-      const Index left = (block % survey.columns() - 1) * block_size;
+      const Index top = (block / survey.grid().columns() - 1) * block_size;
+      const Index left = (block % survey.grid().columns() - 1) * block_size;
       bands.split(slice, {top, left, window_side, window_side});
       periodogram.add(bands.detail(top, left), bands.stride(), windows[i].trust, sums[task]);
     }
@@ -174,7 +176,7 @@ NoiseModel model_of(const std::vector<SurveyedSlice>& slices, Team& team) {
   const Spectrum spectrum = measure_spectrum(slices, team);
   std::vector<double> sigmas;
   for (const auto& [slice, survey] : slices) {
-    for (Index block = 0; block < count_of(survey.levels()); ++block) {
+    for (const Index block : spread_evenly(survey.grid().count(), most_blocks)) {
       if (!survey.is_noisy() || !survey.is_data(block) || !survey.in_object(block)) continue;
       sigmas.push_back(std::sqrt(survey.levels()[block]) / slice.units().scale);
     }
@@ -185,11 +187,14 @@ NoiseModel model_of(const std::vector<SurveyedSlice>& slices, Team& team) {
 
 }  // namespace
 
-NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team) {
+NoiseModel estimate_model(Surveyor& surveyor, Team& team) {
   NoiseModel model;
-  for (const std::vector<Index>& sample : noise_samples(image.pixels.shape)) {
-    model = model_of(survey_slices(image, sample, water, team), team);
-    if (model.sigma > 0) break;
+  for (const std::vector<Index>& sample : noise_samples(surveyor.shape())) {
+    std::vector<SurveyedSlice> slices = surveyor.several(sample);
+    model = model_of(slices, team);
+    if (model.sigma == 0) continue;
+    for (Index i = 0; i < count_of(sample); ++i) surveyor.keep(sample[i], std::move(slices[i]));
+    break;
   }
   return model;
 }
@@ -217,7 +222,8 @@ NoiseModel estimate_noise(const Image& image, std::optional<double> water,
   detail::require_image(image);
   detail::require_water(water);
   detail::Team team(execution);
-  const NoiseModel model = detail::estimate_model(image, water, team);
+  detail::Surveyor surveyor(image, water, team);
+  const NoiseModel model = detail::estimate_model(surveyor, team);
   team.finish();
   return model;
 }
@@ -231,8 +237,9 @@ void noise_map(const Image& image, const NoiseModel& model, View sigma, std::opt
   require_shape("sigma", sigma, shape);
   const float share = Survey::expected_level(spectrum_of(model));
   Team team(execution);
+  Surveyor surveyor(image, water, team);
   for (Index z = 0; z < shape.slices; ++z) {
-    const SurveyedSlice source = survey_slices(image, {z}, water, team, 1.0 / shape.slices)[0];
+    const SurveyedSlice source = surveyor.one(z, 1.0 / shape.slices);
     team.run(shape.rows, [&](Index y, int /*worker*/) {
       std::vector<float> row(shape.columns);
       source.slice.read({y, 0, 1, shape.columns}, row.data(), 0);

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "noise/survey.hpp"
+#include "noise/surveyor.hpp"
 
 namespace fdsc::detail {
 
-/// estimate_noise(), within another call.
-NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team);
+/// estimate_noise(), within another call. The surveyor keeps the slices that it was made from.
+NoiseModel estimate_model(Surveyor& surveyor, Team& team);
 
 }  // namespace fdsc::detail

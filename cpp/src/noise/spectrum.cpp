@@ -87,7 +87,11 @@ float Spectrum::at(float down, float across) const {
 }
 
 float Spectrum::variance() const {
-  return static_cast<float>(std::accumulate(power.begin(), power.end(), 0.0) / bins);
+  std::array<float, size> columns{};
+  for (Index row = 0; row < size; ++row) {
+    for (Index i = 0; i < size; ++i) columns[i] += power[row * size + i];
+  }
+  return static_cast<float>(std::accumulate(columns.begin(), columns.end(), 0.0) / bins);
 }
 
 Spectrum Spectrum::operator*(const Spectrum& other) const {

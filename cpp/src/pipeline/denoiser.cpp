@@ -25,26 +25,28 @@ void require_options(const Options& options) {
   require_between("gamma", options.gamma, 1e-6, 1e6);
   require_at_least_zero("eta", options.eta);
   require_water(options.water);
-  if (const auto* sigma = std::get_if<double>(&options.noise))
+  if (const auto* sigma = std::get_if<double>(&options.noise)) {
     require_at_least_zero("noise", *sigma);
+  }
   if (const auto* model = std::get_if<NoiseModel>(&options.noise)) spectrum_of(*model);
 }
 
-/// Keeps what calls share. Nothing waits for it: a call that finds it taken makes its own, so
-/// neither a cancelled call nor a fork can leave others blocked.
-template <class T>
-class Shelf {
+/// Fresh memory costs a small slice more than its denoising does, so calls hand theirs on. Nothing
+/// waits for it: a call that finds it taken makes its own, so a fork cannot leave others blocked.
+class IdleWorkspaces {
  public:
-  template <class Use>
-  void if_free(Use use) {
+  void exchange(std::vector<Workspace>& own) {
     const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (lock) use(value_);
+    if (lock) idle_.swap(own);
   }
 
  private:
   std::mutex mutex_;
-  T value_;
+  std::vector<Workspace> idle_;
 };
+
+/// A batch has enough slices to keep every thread busy, and few enough to stay in the cache.
+constexpr Index batch_pixels_a_thread = Index{1} << 20;
 
 }  // namespace
 
@@ -62,28 +64,28 @@ class Denoiser::Plan {
   }
 
   void run(const Image& image, Index first, const View& output, Team& team) const {
-    const Pipeline pipeline = prepare(image, team);
-    // Fresh memory costs a small slice more than its denoising does.
+    Surveyor surveyor(image, options_.water, team);
+    const Pipeline pipeline = prepare(surveyor, team);
     std::vector<Workspace> workspaces;
-    idle_workspaces_.if_free([&](auto& idle) { workspaces.swap(idle); });
+    idle_workspaces_.exchange(workspaces);
     workspaces.resize(std::max<Index>(team.size(), count_of(workspaces)));
 
     const Index count = output.shape.slices;
     if (reach(image.slice_spacing, image.pixel_spacing) > 0 && image.pixels.shape.slices >= 3) {
       const auto noise_of = [&](const SurveyedSlice& source) { return noise_in(source, pipeline); };
-      Slabs slabs(pipeline, image, options_.water, noise_of, workspaces, team);
+      Slabs slabs(pipeline, surveyor, noise_of, workspaces, team);
       for (Index i = 0; i < count; ++i) slabs.denoise(first + i, slices_of(output, i), 1.0 / count);
     } else {
-      // Enough slices at once to keep every thread busy, and few enough to stay in the cache.
       const Index batch =
-          divide_up(Index{team.size()} << 20, output.shape.rows * output.shape.columns);
+          divide_up(team.size() * batch_pixels_a_thread, output.shape.rows * output.shape.columns);
       for (Index done = 0; done < count; done += batch) {
         const Index size = std::min(batch, count - done);
-        run_batch(pipeline, image, first + done, slices_of(output, done, size), workspaces, team,
-                  1.0 * size / count);
+        const std::vector<SurveyedSlice> sources = read(image, first + done, size, surveyor, team);
+        pipeline.run(jobs_for(sources, slices_of(output, done, size), pipeline), workspaces, team,
+                     1.0 * size / count);
       }
     }
-    idle_workspaces_.if_free([&](auto& idle) { idle.swap(workspaces); });
+    idle_workspaces_.exchange(workspaces);
   }
 
  private:
@@ -92,9 +94,9 @@ class Denoiser::Plan {
                   : grouped_pipeline(*dictionary_, options_, spectrum, team);
   }
 
-  Pipeline prepare(const Image& image, Team& team) const {
+  Pipeline prepare(Surveyor& surveyor, Team& team) const {
     if (std::holds_alternative<std::monostate>(options_.noise)) {
-      return pipeline_for(spectrum_of(estimate_model(image, options_.water, team)), team);
+      return pipeline_for(spectrum_of(estimate_model(surveyor, team)), team);
     }
     if (const auto ready = std::atomic_load(&prepared_)) return *ready;
     const auto* model = std::get_if<NoiseModel>(&options_.noise);
@@ -112,19 +114,23 @@ class Denoiser::Plan {
     return {nullptr, static_cast<float>(scaled * scaled * pipeline.variance_factor)};
   }
 
-  void run_batch(const Pipeline& pipeline, const Image& image, Index first, const View& output,
-                 std::vector<Workspace>& workspaces, Team& team, double share) const {
-    const Index count = output.shape.slices;
-    std::vector<SurveyedSlice> sources(count);
+  /// A given sigma needs no survey.
+  std::vector<SurveyedSlice> read(const Image& image, Index first, Index count, Surveyor& surveyor,
+                                  Team& team) const {
     if (std::holds_alternative<double>(options_.noise)) {
+      std::vector<SurveyedSlice> sources(count);
       team.run(count, [&](Index i, int /*worker*/) { sources[i].slice = Slice(image, first + i); });
-    } else {
-      std::vector<Index> indices(count);
-      std::iota(indices.begin(), indices.end(), first);
-      sources = survey_slices(image, indices, options_.water, team);
+      return sources;
     }
+    std::vector<Index> indices(count);
+    std::iota(indices.begin(), indices.end(), first);
+    return surveyor.several(indices);
+  }
+
+  std::vector<Job> jobs_for(const std::vector<SurveyedSlice>& sources, const View& output,
+                            const Pipeline& pipeline) const {
     std::vector<Job> jobs;
-    for (Index i = 0; i < count; ++i) {
+    for (Index i = 0; i < count_of(sources); ++i) {
       const Slice* slice = &sources[i].slice;
       const auto write = [slice, target = slices_of(output, i)](Index y, Index x, Index size,
                                                                 const float* change) {
@@ -132,14 +138,14 @@ class Denoiser::Plan {
       };
       jobs.push_back({slice, noise_in(sources[i], pipeline), write});
     }
-    pipeline.run(jobs, workspaces, team, share);
+    return jobs;
   }
 
   std::shared_ptr<const DictionaryData> dictionary_;
   Options options_;
   std::shared_ptr<const Coder> fdsc2_;
   mutable std::shared_ptr<const Pipeline> prepared_;  // by the first call, for a given noise
-  mutable Shelf<std::vector<Workspace>> idle_workspaces_;
+  mutable IdleWorkspaces idle_workspaces_;
 };
 
 Denoiser::Denoiser(const Options& options) : Denoiser(Dictionary::builtin(), options) {}

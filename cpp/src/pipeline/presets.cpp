@@ -22,9 +22,9 @@ struct PresetSettings {
 };
 
 const std::array<PresetSettings, 3> presets{{
-    {{Preset::fast, 4, {{32, 8}, 2}}, {Preset::fast, 4, {{32, 8}, 3}}, false},
-    {{Preset::balanced, 3, {{48, 12}, 1}}, {Preset::fast, 3, {{48, 12}, 3}}, false},
-    {{Preset::best, 2, {{64, 24}, 0.7F}}, {Preset::balanced, 3, {{48, 12}, 2}}, true},
+    {{Preset::fast, 4, {{32, 8, 1}, 2}}, {Preset::fast, 4, {{32, 8, 1}, 3}}, false},
+    {{Preset::balanced, 3, {{48, 12, 1}, 1}}, {Preset::fast, 3, {{48, 12, 1}, 3}}, false},
+    {{Preset::best, 2, {{64, 24, 4}, 0.7F}}, {Preset::balanced, 3, {{48, 12, 1}, 2}}, true},
 }};
 
 /// Choosing the likeliest group fits the noise a little. Overstating the noise makes up for that.

@@ -19,10 +19,10 @@ struct Content {
 };
 
 Content measure(const Plane& component, const Survey& middle, Team& team) {
-  const SurveyedSlice measured = survey_slices(component.view(), {0}, {}, team)[0];
+  const SurveyedSlice measured = Surveyor(component.view(), {}, team).one(0);
   const auto scale = static_cast<float>(measured.slice.units().scale);
   std::vector<float> ratios{0};
-  for (Index block = 0; block < count_of(middle.levels()); ++block) {
+  for (Index block = 0; block < middle.grid().count(); ++block) {
     if (!middle.shows_noise(block)) continue;
     ratios.push_back(measured.survey.levels()[block] / middle.levels()[block]);
   }
@@ -39,7 +39,8 @@ bool is_worth_coding(const std::vector<Content>& contents, const Survey& middle)
   const float differences = contents[1].anatomy + contents[2].anatomy;
   return contents[0].noise_ratio > 0 && contents[0].noise_ratio < most_shared &&
          differences <
-             most_different * contents[0].anatomy + faint * quantile(middle.levels(), 0.5);
+             most_different * contents[0].anatomy +
+                 faint * quantile<float>({middle.levels().begin(), middle.levels().end()}, 0.5);
 }
 
 }  // namespace
@@ -51,19 +52,16 @@ int slab_reach(double slice_spacing, double pixel_spacing) {
   return slice_spacing > 0 && slice_spacing <= widest ? 2 : 0;
 }
 
-Slabs::Slabs(const Pipeline& pipeline, const Image& image, std::optional<double> water,
-             NoiseOf noise_of, std::vector<Workspace>& workspaces, Team& team)
+Slabs::Slabs(const Pipeline& pipeline, Surveyor& surveyor, NoiseOf noise_of,
+             std::vector<Workspace>& workspaces, Team& team)
     : pipeline_(pipeline),
-      image_(image),
-      water_(water),
+      surveyor_(surveyor),
       noise_of_(std::move(noise_of)),
       workspaces_(workspaces),
       team_(team) {}
 
 const SurveyedSlice& Slabs::source(Index index) {
-  if (sources_.count(index) == 0) {
-    sources_[index] = std::move(survey_slices(image_, {index}, water_, team_)[0]);
-  }
+  if (sources_.count(index) == 0) sources_[index] = surveyor_.one(index);
   return sources_[index];
 }
 
@@ -101,6 +99,12 @@ std::vector<Plane> Slabs::components(Index middle) {
 Slabs::Slab Slabs::code_slab(Index middle, double share) {
   const SurveyedSlice& own = source(middle);
   if (!own.survey.is_noisy()) return {};
+  // Slices this far apart in scale show nothing alike, and would overflow each other's units.
+  constexpr double widest_ratio = 1e6;
+  const auto [least, most] =
+      std::minmax({source(middle - 1).slice.units().scale, own.slice.units().scale,
+                   source(middle + 1).slice.units().scale});
+  if (most > widest_ratio * least) return {};
   Slab slab{components(middle), {}, own.slice.units().scale};
   std::vector<Content> contents;
   contents.reserve(depth);
@@ -137,7 +141,7 @@ std::vector<float> Slabs::estimate_alone(Index index, const kernels::Units& unit
 std::vector<float> Slabs::isolation(Index index, Index y) const {
   const SurveyedSlice& own = sources_.at(index);
   const kernels::Units& units = own.slice.units();
-  const Index last = image_.pixels.shape.slices - 1;
+  const Index last = surveyor_.shape().slices - 1;
   const std::vector<float> before = estimate_alone(index > 0 ? index - 1 : 1, units, y);
   const std::vector<float> after = estimate_alone(index < last ? index + 1 : last - 1, units, y);
   std::vector<float> row = estimate_alone(index, units, y);
@@ -179,7 +183,7 @@ std::vector<float> Slabs::combined_change(Index index, Index y) const {
 }
 
 void Slabs::denoise(Index index, const View& output, double share) {
-  const Index last = image_.pixels.shape.slices - 1;
+  const Index last = surveyor_.shape().slices - 1;
   sources_.erase(index - 2);
   changes_.erase(index - 2);
   slabs_.erase(index - 2);

@@ -4,8 +4,8 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 
+#include "noise/surveyor.hpp"
 #include "pipeline/pipeline.hpp"
 
 namespace fdsc::detail {
@@ -18,7 +18,7 @@ class Slabs {
  public:
   using NoiseOf = std::function<NoiseLevel(const SurveyedSlice&)>;
 
-  Slabs(const Pipeline& pipeline, const Image& image, std::optional<double> water, NoiseOf noise_of,
+  Slabs(const Pipeline& pipeline, Surveyor& surveyor, NoiseOf noise_of,
         std::vector<Workspace>& workspaces, Team& team);
 
   void denoise(Index index, const View& output, double share);
@@ -44,8 +44,7 @@ class Slabs {
   std::vector<float> combined_change(Index index, Index y) const;
 
   const Pipeline& pipeline_;
-  const Image& image_;
-  std::optional<double> water_;
+  Surveyor& surveyor_;
   NoiseOf noise_of_;
   std::vector<Workspace>& workspaces_;
   Team& team_;

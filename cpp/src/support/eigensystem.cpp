@@ -1,5 +1,7 @@
 #include "support/eigensystem.hpp"
 
+#include <numeric>
+
 // A host program may link another Eigen, built with other flags. Under its own name, ours cannot be
 // merged with it.
 #define Eigen fdsc_eigen
@@ -36,6 +38,33 @@ Eigensystem<Real> eigensystem(const BasicMatrix<Real>& matrix) {
 
 template Eigensystem<float> eigensystem(const BasicMatrix<float>&);
 template Eigensystem<double> eigensystem(const BasicMatrix<double>&);
+
+Eigensystem<float> rough_eigensystem(Matrix matrix, int steps) {
+  const Index size = matrix.rows();
+  // A shift changes no vector, and keeps the weakest ones above float rounding.
+  constexpr float shift_share = 3e-6F;
+  float shift = std::numeric_limits<float>::min();
+  for (Index i = 0; i < size; ++i) shift += shift_share * matrix[i][i];
+  for (Index i = 0; i < size; ++i) matrix[i][i] += shift;
+
+  std::vector<Index> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return matrix[a][a] > matrix[b][b]; });
+  Eigensystem<float> result{{}, Matrix(size, size)};
+  for (Index i = 0; i < size; ++i) std::copy_n(matrix[order[i]], size, result.vectors[i]);
+  for (int step = 0; step < steps; ++step) {
+    if (step > 0) result.vectors = result.vectors * matrix;
+    result.values = orthonormalise(result.vectors, 0);
+  }
+  return result;
+}
+
+std::vector<float> orthonormalise(Matrix& rows, float negligible) {
+  std::vector<float> lengths(rows.rows());
+  kernels::active().orthonormalise(rows[0], rows.rows(), rows.stride(), negligible, lengths.data());
+  return lengths;
+}
 
 Matrix whitener(const Matrix& covariance) {
   const Index size = covariance.rows();

@@ -18,6 +18,14 @@ struct Eigensystem {
 template <class Real>
 Eigensystem<Real> eigensystem(const BasicMatrix<Real>& matrix);
 
+/// After a few steps of orthogonal iteration, which take a tenth of the time. The vectors are
+/// orthonormal, but those whose values lie close together are still mixed.
+Eigensystem<float> rough_eigensystem(Matrix matrix, int steps);
+
+/// Gram-Schmidt on the rows, in order. Returns what was left of each; a row of which no more than
+/// `negligible` was left becomes zero.
+std::vector<float> orthonormalise(Matrix& rows, float negligible);
+
 /// The inverse of the Cholesky factor: it turns noise of this covariance into white noise.
 Matrix whitener(const Matrix& covariance);
 

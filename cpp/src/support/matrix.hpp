@@ -69,7 +69,16 @@ class BasicMatrix {
 
   BasicMatrix transposed() const {
     BasicMatrix result(columns_, rows_);
-    for (Index i = 0; i < rows_; ++i) {
+    // Rows of a fixed length, gathered from a strip that stays in the cache, go as vectors.
+    const Index whole = rows_ / kernels::width * kernels::width;
+    for (Index first = 0; first < whole; first += kernels::width) {
+      for (Index j = 0; j < columns_; ++j) {
+        std::array<Real, kernels::width> column;
+        for (Index i = 0; i < kernels::width; ++i) column[i] = (*this)[first + i][j];
+        std::copy(column.begin(), column.end(), result[j] + first);
+      }
+    }
+    for (Index i = whole; i < rows_; ++i) {
       for (Index j = 0; j < columns_; ++j) result[j][i] = (*this)[i][j];
     }
     return result;

@@ -11,6 +11,8 @@
 #include <exception>
 #include <fstream>
 #include <thread>
+#include <utility>
+#include <vector>
 
 #include "support/checks.hpp"
 
@@ -80,13 +82,24 @@ void Team::run(Index tasks, const Task& task, double share) {
   if (tasks == 0) return;
   share_per_task_ = share / tasks;
   report();
-  std::atomic<Index> next{0};
+  // Each worker starts on a stretch of its own, and then helps the others. So workers seldom meet
+  // on a page, and the next run over the same data finds it in the same core's cache.
+  struct alignas(64) Stretch {
+    std::atomic<Index> taken{0};
+  };
+  const Index count = std::min<Index>(size_, tasks);
+  std::vector<Stretch> stretches(count);
   std::exception_ptr failure;
   const auto work = [&](int worker) {
     try {
-      for (Index i = next++; i < tasks && keep_going(worker); i = next++) {
-        task(i, worker);
-        ++finished_;
+      for (Index turn = 0; turn < count; ++turn) {
+        const Index stretch = (worker + turn) % count;
+        const auto next = [&] { return stretch * tasks / count + stretches[stretch].taken++; };
+        for (Index i = next(); i < (stretch + 1) * tasks / count && keep_going(worker);
+             i = next()) {
+          task(i, worker);
+          ++finished_;
+        }
       }
       // The calling thread keeps listening while the others finish.
       while (progress_ && worker == 0 && finished_ < tasks && keep_going(worker)) {
@@ -96,7 +109,8 @@ void Team::run(Index tasks, const Task& task, double share) {
       if (!stopped_.exchange(true)) failure = std::current_exception();
     }
   };
-  if (size_ == 1 || tasks == 1) {
+  // Even a single first task wakes the threads, so that they are ready for the next run.
+  if (size_ == 1 || (std::exchange(awake_, true) && tasks == 1)) {
     work(0);
   } else {
 #ifdef _OPENMP

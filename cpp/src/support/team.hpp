@@ -33,6 +33,7 @@ class Team {
 
   std::function<bool(double)> progress_;
   int size_;
+  bool awake_ = false;
   double done_ = 0;
   double share_per_task_ = 0;
   double reported_ = -1;
