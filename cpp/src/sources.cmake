@@ -4,6 +4,7 @@ set(FDSC_SOURCES
   src/coding/group_filters.cpp
   src/coding/grouped_coder.cpp
   src/coding/pursuit.cpp
+  src/coding/shared_basis.cpp
   src/dictionary/builtin.cpp
   src/dictionary/dictionary.cpp
   src/dictionary/file.cpp

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -25,6 +26,13 @@ struct Mixture {
   std::vector<std::int16_t> atoms;  // [group][rank][side * side]
 
   Index groups() const { return static_cast<Index>(weights.size()); }
+
+  /// Writes one of a group's atoms, as long as its standard deviation times `factor`.
+  void copy_scaled(Index group, Index atom, float factor, float* out) const {
+    const Index row = group * rank + atom;
+    const float scale = factor * std::sqrt(variances[row]) / unit;
+    for (Index i = 0; i < side * side; ++i) out[i] = scale * atoms[row * side * side + i];
+  }
 };
 
 struct DictionaryData {

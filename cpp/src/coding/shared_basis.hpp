@@ -1,0 +1,26 @@
+// The coordinates that all groups share: the noise is white, and the signal lies in the first few.
+#pragma once
+
+#include <vector>
+
+#include "dictionary/data.hpp"
+#include "noise/spectrum.hpp"
+#include "support/team.hpp"
+
+namespace fdsc::detail {
+
+/// Each matrix takes patches as rows.
+struct SharedBasis {
+  Matrix from_pixels;
+  /// From a patch of the dictionary, as the scan's reconstruction kernel would blur it.
+  Matrix from_atoms;
+  Matrix to_pixels;
+  /// Of the signal in each coordinate, largest first.
+  std::vector<float> variances;
+};
+
+/// One basis for each noise spectrum.
+std::vector<SharedBasis> shared_bases(const Mixture& mixture, const std::vector<Spectrum>& spectra,
+                                      Team& team);
+
+}  // namespace fdsc::detail
