@@ -89,3 +89,16 @@ def test_another_file_is_refused_by_name(tmp_path, content):
 def test_an_impossible_spectrum_is_refused(value):
     with pytest.raises(ValueError, match="spectrum"):
         fdsc.Denoiser(noise=fdsc.NoiseModel(1, np.full((32, 32), value), np.empty(0)))
+
+
+@pytest.mark.parametrize("degrees", [0, 25, 65, 90, 115, 155])
+def test_best_follows_streaks_of_any_direction(degrees):
+    down, across = np.meshgrid(*[np.fft.fftfreq(192)] * 2, indexing="ij")
+    response = np.exp(0.8 * np.cos(2 * (np.arctan2(down, across) - np.radians(degrees))))
+    noise = np.fft.ifft2(np.fft.fft2(ct_noise((192, 192))) * response).real
+    round_model = fdsc.estimate_noise(ct_noise((256, 256), seed=9))
+    best, balanced = (
+        rms(fdsc.denoise(body() + noise, preset=preset, noise=round_model) - body())
+        for preset in ("best", "balanced")
+    )
+    assert best < 0.95 * balanced

@@ -13,7 +13,21 @@ struct Patch {
   std::int32_t top;
   std::int32_t left;
   float sigma;
+  /// Where each pixel of the turned patch comes from; null if it is coded as it lies.
+  const std::uint8_t* turn;
 };
+
+/// The pixel order of a patch that is mirrored, transposed or both.
+std::vector<std::uint8_t> turned_order(Index side, bool mirrored, bool transposed) {
+  std::vector<std::uint8_t> order;
+  for (Index y = 0; y < side; ++y) {
+    for (Index x = 0; x < side; ++x) {
+      const Index across = mirrored ? side - 1 - x : x;
+      order.push_back(transposed ? across * side + y : y * side + across);
+    }
+  }
+  return order;
+}
 
 /// Codes patches that share a noise texture. Each stage is a matrix product over many of them.
 class Batch {
@@ -59,11 +73,7 @@ class Batch {
 
   /// Finishes the flat patches, and leaves the others waiting in shared coordinates.
   void sort_out(const Patch* patches, Index count) {
-    const Bands& bands = workspace_.bands;
-    for (Index i = 0; i < count; ++i) {
-      kernel_.gather_patch(bands.detail(patches[i].top, patches[i].left), bands.stride(), side_,
-                           1 / patches[i].sigma, pixels_ + i * stride_);
-    }
+    for (Index i = 0; i < count; ++i) gather(patches[i], pixels_ + i * stride_);
     kernels::Product<float> product = times(filters_.to_shared);
     product.columns = tested;
     multiply_rows(count, rows_at(pixels_, stride_), product, coefficients_, tested);
@@ -153,9 +163,21 @@ class Batch {
     for (Index i = 0; i < count; ++i) add(waiting_[members[i]], i, passes[i]);
   }
 
+  void gather(const Patch& patch, float* out) {
+    const Bands& bands = workspace_.bands;
+    kernel_.gather_patch(bands.detail(patch.top, patch.left), bands.stride(), side_,
+                         1 / patch.sigma, patch.turn != nullptr ? unturned_.data() : out);
+    if (patch.turn == nullptr) return;
+    for (Index i = 0; i < side_ * side_; ++i) out[i] = unturned_[patch.turn[i]];
+  }
+
   void add(const Patch& patch, Index estimate, float pass) {
-    workspace_.composition.add(patch.top, patch.left, estimates_ + estimate * stride_, patch.sigma,
-                               pass);
+    const float* values = estimates_ + estimate * stride_;
+    if (patch.turn != nullptr) {
+      for (Index i = 0; i < side_ * side_; ++i) unturned_[patch.turn[i]] = values[i];
+      values = unturned_.data();
+    }
+    workspace_.composition.add(patch.top, patch.left, values, patch.sigma, pass);
   }
 
   const kernels::Table& kernel_ = kernels::active();
@@ -169,13 +191,17 @@ class Batch {
   float* coefficients_;
   float* estimates_;
   std::vector<Patch> waiting_;
+  std::array<float, largest_patch * largest_patch + width> unturned_{};
 };
 
 }  // namespace
 
 GroupedCoder::GroupedCoder(const Mixture& mixture, const std::vector<NoiseTexture>& textures,
                            const GroupedSettings& settings, Team& team)
-    : side_(mixture.side), settings_(settings) {
+    : side_(mixture.side),
+      settings_(settings),
+      turns_{turned_order(side_, true, false), turned_order(side_, false, true),
+             turned_order(side_, true, true)} {
   std::vector<Spectrum> spectra;
   for (const NoiseTexture& texture : textures) {
     streaks_.push_back(texture.streaks);
@@ -199,10 +225,13 @@ void GroupedCoder::code(const NoiseLevel& noise, Workspace& workspace, Team& /*t
   const float centre = static_cast<float>(side_ - 1) / 2;
   std::vector<std::vector<Patch>> patches(filters_.size());
   each_noisy_patch(noise, side_, workspace, [&](Index top, Index left, float variance) {
-    const Index texture =
-        filters_.size() == 1 ? 0 : nearest_texture(noise.streaks_at(top + centre, left + centre));
-    patches[texture].push_back(
-        {static_cast<std::int32_t>(top), static_cast<std::int32_t>(left), std::sqrt(variance)});
+    const Streaks streaks =
+        filters_.size() == 1 ? Streaks{} : noise.streaks_at(top + centre, left + centre);
+    const Index texture = nearest_texture({std::abs(streaks.cos), std::abs(streaks.sin)});
+    const int turn = texture == 0 ? 0 : (streaks.sin < 0 ? 1 : 0) + (streaks.cos < 0 ? 2 : 0);
+    patches[texture].push_back({static_cast<std::int32_t>(top), static_cast<std::int32_t>(left),
+                                std::sqrt(variance),
+                                turn == 0 ? nullptr : turns_[turn - 1].data()});
   });
   for (Index texture = 0; texture < count_of(filters_); ++texture) {
     Batch(filters_[texture], side_, settings_.flat_margin, workspace).code(patches[texture]);

@@ -22,6 +22,8 @@ struct NoiseTexture {
 /// group shrink by signal / (signal + noise).
 class GroupedCoder final : public Coder {
  public:
+  /// The first texture serves where there are no streaks. The others have streaks of positive `cos`
+  /// and `sin` only: mirroring a patch negates one and transposing it the other.
   GroupedCoder(const Mixture& mixture, const std::vector<NoiseTexture>& textures,
                const GroupedSettings& settings, Team& team);
 
@@ -32,6 +34,7 @@ class GroupedCoder final : public Coder {
 
   Index side_;
   GroupedSettings settings_;
+  std::array<std::vector<std::uint8_t>, 3> turns_;  // mirrored, transposed, both
   std::vector<Streaks> streaks_;
   std::vector<GroupFilters> filters_;
 };

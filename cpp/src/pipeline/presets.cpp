@@ -51,7 +51,7 @@ std::vector<NoiseTexture> textures(const Spectrum& spectrum, bool follow_streaks
   std::vector<NoiseTexture> family{{{}, round}};
   // (the log of the power's swing about the circle, the number of directions)
   for (const auto& [swing, directions] : {std::pair{0.5, 6}, {1.3, 10}}) {
-    for (int i = 0; i < directions; ++i) {
+    for (int i = 0; 4 * i <= directions; ++i) {  // the coder turns patches to reach the rest
       const auto around = [swing = swing, turn = 2 * pi * i / directions](float down,
                                                                           float across) {
         const bool centre = down == 0 && across == 0;
