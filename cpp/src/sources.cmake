@@ -20,6 +20,7 @@ set(FDSC_SOURCES
   src/noise/blocks.cpp
   src/noise/estimate.cpp
   src/noise/grid.cpp
+  src/noise/periodogram.cpp
   src/noise/spectrum.cpp
   src/noise/survey.cpp
   src/noise/surveyor.cpp

@@ -82,7 +82,12 @@ void compose(ConstView patches, ConstView image, double eta, View output,
   require(side * side == patches.shape.columns, "patches must be square");
   require(side <= std::min(shape.rows, shape.columns), "patches must fit inside the image");
   const Index across = shape.columns - side + 1;
-  require_shape("patches", patches, {(shape.rows - side + 1) * across, side * side});
+  const Index positions = (shape.rows - side + 1) * across;
+  if (patches.shape.rows != positions) {
+    throw InvalidArgument("patches must be " + std::to_string(positions) +
+                          ", one for each position in the image, not " +
+                          std::to_string(patches.shape.rows));
+  }
 
   const StableInput input(image, output);
   const Slice slice(input.view());

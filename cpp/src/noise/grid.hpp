@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "support/matrix.hpp"
+#include "support/statistics.hpp"
 #include "support/team.hpp"
 
 namespace fdsc::detail {
@@ -26,6 +27,12 @@ class Grid {
   Index rows() const { return rows_; }
   Index columns() const { return columns_; }
   Index count() const { return rows_ * columns_; }
+
+  /// Enough blocks for a statistic of the slice, evenly spread.
+  std::vector<Index> sample() const {
+    constexpr Index enough = 32768;
+    return spread_evenly(count(), enough);
+  }
 
   /// How many tasks a pass over the grid is worth.
   Index tasks() const {
