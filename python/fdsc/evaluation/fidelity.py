@@ -6,7 +6,15 @@ import numpy as np
 import scipy
 import skimage
 
-from fdsc.evaluation.images import Floats, Slices, matching, object_mask, without_padding
+from fdsc.evaluation.images import (
+    Floats,
+    Slices,
+    each_slice,
+    matching,
+    object_mask,
+    widened,
+    without_padding,
+)
 from fdsc.evaluation.windows import SOFT_TISSUE, Window, checked_window
 
 SSIM_SIDE = 7  # scikit-image's default
@@ -52,23 +60,26 @@ def compare(image: Slices, truth: Slices, *, window: Window = SOFT_TISSUE) -> Fi
     images, truths = matching(image, truth)
     if min(np.shape(images[0])) < SSIM_SIDE:
         raise ValueError(f"SSIM needs slices of at least {SSIM_SIDE} pixels a side")
-    psnrs, ssims, moments = [], [], np.zeros(3)
-    for z in range(len(images)):
-        test, true = without_padding(images[z]), without_padding(truths[z])
+
+    def score(_: int, *planes: Floats) -> tuple[float, ...]:
+        test, true = map(without_padding, planes)
         true[np.isnan(test)] = np.nan
         error = (test - true)[object_mask(true)]
-        moments += error.size, error.sum(), np.square(error).sum()
-        psnr, ssim = _windowed_scores(test.clip(*window), true.clip(*window), window[1] - window[0])
-        psnrs += [psnr] if np.isfinite(psnr) else []
-        ssims += [ssim] if np.isfinite(ssim) else []
-    if not ssims:
+        scores = _windowed_scores(test.clip(*window), true.clip(*window), window[1] - window[0])
+        return *scores, error.size, error.sum(), np.square(error).sum()
+
+    table = np.array(list(each_slice(score, images, truths)))
+    psnrs, ssims = (column[np.isfinite(column)] for column in table.T[:2])
+    if not ssims.size:
         raise ValueError("the images have no region in common that is free of padding")
-    bias, mean_square = moments[1:] / moments[0]
-    psnr = float(np.mean(psnrs)) if psnrs else np.inf
-    return Fidelity(psnr, float(np.mean(ssims)), float(np.sqrt(mean_square)), float(bias), window)
+    pixels, total, squares = table[:, 2:].sum(axis=0)
+    psnr = psnrs.mean() if psnrs.size else np.inf
+    rmse, bias = np.sqrt(squares / pixels), total / pixels
+    return Fidelity(float(psnr), float(ssims.mean()), float(rmse), float(bias), window)
 
 
 def _windowed_scores(test: Floats, true: Floats, width: float) -> tuple[float, float]:
+    test, true = (widened(image, constant_values=np.nan) for image in (test, true))
     data = np.isfinite(true)
     clear = scipy.ndimage.minimum_filter(data, SSIM_SIDE, mode="constant")
     if not clear.any():

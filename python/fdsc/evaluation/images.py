@@ -1,15 +1,21 @@
 """What the measures share: slices of a stack, padding, and where the object is."""
 
 import math
-from typing import Any, Protocol
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
-import scipy
 from numpy.typing import ArrayLike, NDArray
 
+from fdsc._core import default_threads
+
 Floats = NDArray[np.float64]
+Result = TypeVar("Result")
 
 PADDING_LEVEL = -1500.0  # HU; no matter is this far below air, so scanners pad with such values
+PIXELS_AT_ONCE = 2**23  # over all threads; trades memory for speed
+BLOCK_SIDE = 7  # pixels whose mean is quiet enough to tell air from tissue
 
 
 class Slices(Protocol):
@@ -37,6 +43,16 @@ def matching(*images: Slices) -> list[Slices]:
     return stacks
 
 
+def each_slice(work: Callable[..., Result], *stacks: Slices) -> Iterator[Result]:
+    """Yield ``work(z, *slices)`` in order. Only the calling thread reads; several others work."""
+    count = len(stacks[0])
+    threads = max(1, min(default_threads(), PIXELS_AT_ONCE // np.size(stacks[0][0])))
+    with ThreadPoolExecutor(threads) as pool:
+        for first in range(0, count, threads):
+            batch = range(first, min(first + threads, count))
+            yield from pool.map(work, batch, *([np.array(s[z]) for z in batch] for s in stacks))
+
+
 def spread(count: int, at_most: int) -> list[int]:
     """Indices spread evenly through a stack."""
     taken = min(count, at_most)
@@ -57,12 +73,18 @@ def without_padding(image: ArrayLike) -> Floats:
     return values
 
 
+def widened(image: Floats, **options: Any) -> Floats:
+    """With a few more columns: SciPy filters four times slower where a row is 2ⁿ values long."""
+    return np.asarray(np.pad(image, [(0, 0), (0, (8 - image.shape[1]) % 16)], **options))
+
+
 def density(image: Floats) -> Floats:
     """Attenuation relative to water, of an image in HU or in any units in which air is zero."""
     data = np.isfinite(image)
     if not data.any():
         return np.zeros_like(image)
-    levels = scipy.ndimage.uniform_filter(np.where(data, image, np.nanmean(image)), 7)[data]
+    sums, counts = _block_sums(np.where(data, image, 0)), _block_sums(data)
+    levels = sums[counts > 0] / counts[counts > 0]
     air = np.percentile(levels, 1)
     tissue = np.median(levels[levels >= min(levels.mean(), levels.max())])
     if air <= -tissue / 4:
@@ -70,6 +92,13 @@ def density(image: Floats) -> Floats:
     if air <= tissue / 5:
         return np.where(data, image / tissue, 0).clip(0)
     return data.astype(np.float64)  # no air in view, so the units are unknown
+
+
+def _block_sums(image: NDArray[Any]) -> Floats:
+    for axis in (1, 0):
+        starts = range(0, max(1, image.shape[axis] - BLOCK_SIDE + 1), BLOCK_SIDE)
+        image = np.add.reduceat(image, starts, axis, dtype=np.float64)
+    return image
 
 
 def object_mask(image: Floats) -> NDArray[np.bool_]:

@@ -7,12 +7,13 @@ import scipy
 import skimage
 from numpy.typing import ArrayLike, NDArray
 
-import fdsc
+from fdsc._noise import estimate_noise
 from fdsc.evaluation.images import (
     Floats,
     Slices,
     as_slices,
     density,
+    each_slice,
     object_mask,
     positive,
     without_padding,
@@ -117,15 +118,14 @@ def simulate_slices(
         noise = _with_spectrum(_photon_noise(density(plane), pixel_size, random), spectrum)
         return noise[: plane.shape[0], : plane.shape[1]]
 
-    for z in range(len(slices)):
-        original = np.asarray(slices[z], dtype=np.float64)
-        plane, random = without_padding(slices[z]), np.random.default_rng([seed, z])
+    def lower_dose(z: int, values: Floats) -> Floats:
+        original = np.asarray(values, dtype=np.float64)
+        plane, random = without_padding(values), np.random.default_rng([seed, z])
         inside = object_mask(plane)
         if not inside.any():
-            yield original
-            continue
+            return original
         if sigma is None:
-            own = fdsc.estimate_noise(plane)
+            own = estimate_noise(plane, threads=1)
             photons = _without_anatomy(own.spectrum)
             noise = draw(plane, photons if spectrum is None else spectrum, random)
             # The slice's own level knows the bowtie, and what lies outside the field of view.
@@ -134,7 +134,9 @@ def simulate_slices(
         else:
             noise = draw(plane, _spectrum("soft") if spectrum is None else spectrum, random)
             noise *= sigma if white else sigma / np.sqrt(np.mean(noise[inside] ** 2))
-        yield np.where(np.isnan(plane), original, plane + noise)
+        return np.where(np.isnan(plane), original, plane + noise)
+
+    yield from each_slice(lower_dose, slices)
 
 
 def _spectrum(texture: str | ArrayLike) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from fdsc.evaluation.images import Floats, object_mask, positive
+from fdsc.evaluation.images import Floats, each_slice, object_mask, positive, widened
 
 REGION_SIDE = 32  # pixels: fits between a liver's vessels, and still resolves a kernel's peak
 FLATNESS_MARGIN = 1.5  # regions this much rougher than the flattest hundredth still count as flat
@@ -82,14 +82,17 @@ def radial_profile(plane: Floats, rings_per_cycle: int) -> tuple[Floats, Floats]
 
 def flat_regions(slices: list[Floats]) -> list[tuple[int, slice, slice]]:
     """Find the regions of the object with the least anatomy: their slices, rows and columns."""
-    side, found = REGION_SIDE, []
-    for z, image in enumerate(slices):
+    side = REGION_SIDE
+
+    def regions_in(z: int, image: Floats) -> list[tuple[float, int, int, int]]:
         inside = scipy.ndimage.minimum_filter(object_mask(image), side, mode="constant")
-        smooth = scipy.ndimage.gaussian_filter(np.nan_to_num(image), 2)
+        smooth = scipy.ndimage.gaussian_filter(widened(np.nan_to_num(image), mode="symmetric"), 2)
         mean, square = (scipy.ndimage.uniform_filter(smooth**k, side) for k in (1, 2))
         roughness = np.sqrt((square - mean**2).clip(0))
         step = side // 4
-        found += [(roughness[y, x], z, y, x) for y, x in np.argwhere(inside[::step, ::step]) * step]
+        return [(roughness[y, x], z, y, x) for y, x in np.argwhere(inside[::step, ::step]) * step]
+
+    found = [region for regions in each_slice(regions_in, slices) for region in regions]
     if not found:
         return []
     limit = FLATNESS_MARGIN * np.percentile([rough for rough, *_ in found], 1)
