@@ -1,6 +1,7 @@
 """From what users pass to what the core takes. The core itself checks the values."""
 
 import math
+import os
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -14,6 +15,8 @@ Array = NDArray[Any]
 Progress = Callable[[float], object]
 
 _READ_IN_PLACE = tuple(map(np.dtype, ("f4", "f8", "i2", "u2", "u1")))
+MAX_CHANNELS = 4  # a last axis this short is not the width of a slice
+_PICTURE_SIDE = 64  # if the other two are this long
 
 
 def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
@@ -34,12 +37,27 @@ def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) 
 
 def slices(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
     """The samples of an image, whose size is checked before it can be copied."""
-    array = np.asanyarray(values)
-    plane = array.shape[-2:]
-    if max(plane, default=0) > _core.max_side or math.prod(plane) > _core.max_slice_pixels:
-        limits = f"{_core.max_side} pixels a side and {_core.max_slice_pixels} a slice"
-        raise ValueError(f"{name} has shape {array.shape}; the limit is {limits}")
+    array = as_array(name, values)
+    check_shape(name, array.shape)
     return samples(name, array, dimensions)
+
+
+def as_array(name: str, values: ArrayLike) -> Array:
+    if isinstance(values, str | os.PathLike):
+        raise TypeError(f"{name} must be an array, not a path; use fdsc.io.read(path).values")
+    return np.asanyarray(values)
+
+
+def check_shape(name: str, shape: tuple[int, ...]) -> None:
+    if (
+        max(shape[-2:], default=0) > _core.max_side
+        or math.prod(shape[-2:]) > _core.max_slice_pixels
+    ):
+        limits = f"{_core.max_side} pixels a side and {_core.max_slice_pixels} a slice"
+        raise ValueError(f"{name} has shape {shape}; the limit is {limits}")
+    if len(shape) == 3 and shape[-1] <= MAX_CHANNELS and min(shape[:2]) >= _PICTURE_SIDE:
+        cause = "which looks like channels last; give (y, x) or (z, y, x)"
+        raise ValueError(f"{name} has shape {shape}, {cause}")
 
 
 def is_masked(image: object) -> bool:
@@ -57,11 +75,15 @@ def mask_samples(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array | None
     if mask is None:
         return None
     array = np.asarray(mask)
-    if array.dtype.kind not in "biu":
-        raise TypeError(f"mask must be boolean, not {array.dtype}")
-    if array.shape not in (shape, shape[-2:]):
-        raise ValueError(f"mask must have the image's shape {shape}, not {array.shape}")
+    check_mask(array, shape)
     return np.broadcast_to(array.astype(bool, copy=False).view(np.uint8), shape)
+
+
+def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
+    if mask.dtype.kind not in "biu":
+        raise TypeError(f"mask must be boolean, not {mask.dtype}")
+    if mask.shape not in (shape, shape[-2:]):
+        raise ValueError(f"mask must have the image's shape {shape}, not {mask.shape}")
 
 
 def number(name: str, value: object) -> float:

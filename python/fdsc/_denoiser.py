@@ -87,13 +87,7 @@ class Denoiser:
             if progress is not None:
                 raise ValueError("progress does not apply to a Dask array; use Dask's own")
             return denoise_lazily(self, image, mask, spacing)  # type: ignore[no-any-return]
-        array = np.asanyarray(image)
-        result = self._part(array, mask, spacing, progress=progress)
-        if arguments.is_masked(array):
-            hidden = np.ma.getmaskarray(array).copy()
-            result[hidden] = np.asarray(array)[hidden]
-            return np.ma.MaskedArray(result, hidden)
-        return result
+        return self._part(arguments.as_array("image", image), mask, spacing, progress=progress)
 
     def stream(
         self, slices: Sequence[ArrayLike], *, spacing: Sequence[float] | None = None
@@ -105,6 +99,8 @@ class Denoiser:
 
         NaN marks padding, and masked values come back as NaN.
         """
+        if not hasattr(slices, "__getitem__"):
+            raise TypeError(f"slices must be a sequence, not {type(slices).__name__}")
         count = len(slices)
         if count == 0:
             return
@@ -165,6 +161,10 @@ class Denoiser:
             self._threads,
             arguments.callback(progress),
         )
+        if arguments.is_masked(image):
+            hidden = np.ma.getmaskarray(image)[wanted].copy()
+            result[hidden] = np.asarray(image)[wanted][hidden]
+            return np.ma.MaskedArray(result, hidden)
         return result
 
 

@@ -22,12 +22,11 @@ def denoise_lazily(
     """The same pixels as for the array in memory, in the image's own chunks."""
     # A stand-in of the same dtype and dimensions shows wrong arguments now, not on a worker.
     arguments.samples("image", np.empty((0,) * image.ndim, image.dtype))
+    arguments.check_shape("image", image.shape)
     arguments.stack_spacing(spacing, image.ndim)
     if mask is not None:
         mask = da.asarray(mask)
-        arguments.mask_samples(np.empty((0, 0), mask.dtype), (0, 0))
-    if mask is not None and np.shape(mask) not in (image.shape, image.shape[-2:]):
-        raise ValueError(f"mask must have the image's shape {image.shape}, not {np.shape(mask)}")
+        arguments.check_mask(mask, image.shape)
 
     reach = denoiser._reach(spacing) if image.ndim == 3 else 0
     volume = (image if image.ndim == 3 else image[np.newaxis]).rechunk(("auto", -1, -1))

@@ -56,6 +56,14 @@ def test_every_transfer_syntax_gives_the_same_pixels(tmp_path, syntax, bits):
     assert not dicom_errors(tmp_path / "out.dcm")
 
 
+@pytest.mark.parametrize("stored", [BODY[0], (BODY[0] + 1200).astype(np.uint16)], ids=["i2", "u2"])
+def test_a_high_bit_counts_only_if_the_pixels_bear_it_out(tmp_path, stored):
+    sloppy = save_dicom(tmp_path / "sloppy.dcm", ct_slice(stored, BitsStored=12, HighBit=15))
+    assert np.array_equal(io.read(sloppy).values, stored)
+    shifted = save_dicom(tmp_path / "high.dcm", ct_slice(stored << 4, BitsStored=12, HighBit=15))
+    assert "HighBit 15" in fails("denoise", shifted, tmp_path / "out.dcm")
+
+
 def test_twelve_bit_jpeg_is_read_and_its_loss_is_recorded(tmp_path):
     stored = (BODY[0] + 1024).astype(np.uint16)
     source = save_dicom(tmp_path / "in", ct_slice(stored, BitsStored=12), uid.JPEGExtended12Bit)

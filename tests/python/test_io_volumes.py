@@ -259,6 +259,15 @@ def test_arrays_with_their_channels_last(tmp_path, values, order):
     assert np.array_equal(np.moveaxis(result, -1, 0).squeeze(), np.rint(expected))
 
 
+@pytest.mark.parametrize("order", "CF")
+def test_an_array_saved_in_nibabels_order_is_denoised_in_its_slices(tmp_path, order):
+    volume = noisy_body(6, 256)
+    np.save(tmp_path / "in.npy", np.moveaxis(volume, 0, -1).copy(order))
+    succeeds("denoise", tmp_path / "in.npy", tmp_path / "out.npy")
+    result = np.moveaxis(np.load(tmp_path / "out.npy"), -1, 0)
+    assert np.array_equal(result, np.rint(fdsc.denoise(volume)))
+
+
 @pytest.mark.parametrize(("saved", "named"), [(".nii", ".nii.gz"), (".nii.gz", ".nii")])
 def test_nifti_whose_name_is_wrong_about_gzip(tmp_path, saved, named):
     source = save_itk(tmp_path / f"a{saved}").rename(tmp_path / f"in{named}")

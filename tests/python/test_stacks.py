@@ -138,6 +138,18 @@ def test_a_stream_honours_masks_and_a_reused_buffer():
     assert_array_equal(list(denoiser.stream(masked)), denoiser(masked).filled(np.nan))
 
 
+def test_a_stream_refuses_what_it_cannot_read_twice():
+    with pytest.raises(TypeError, match="slices must be a sequence, not generator"):
+        next(fdsc.Denoiser().stream(plane for plane in NOISY))
+
+
+def test_a_masked_dask_array_stays_masked():
+    masked = np.ma.masked_greater(NOISY, 150)
+    result = fdsc.denoise(da.from_array(masked, (3, 50, -1))).compute()
+    assert_array_equal(result.mask, masked.mask)
+    assert_array_equal(result.data, fdsc.denoise(masked).data)
+
+
 def test_a_dask_array_is_denoised_by_a_single_worker():
     with (
         LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster,

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
+from fdsc._arguments import MAX_CHANNELS
 from fdsc.io import formats
 from fdsc.io.errors import NotAScanError
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.volume import Volume, write_raw
 
-MAX_CHANNELS = 4  # a last axis this short is not the width of a slice
+SMALLEST_MATRIX = 256  # two equal axes this long are a slice, wherever they stand
 
 
 class NumpyFile(Volume):
@@ -32,8 +33,7 @@ class NumpyFile(Volume):
             self._shape = shape
             while len(shape) > 2 and shape[-1] == 1:  # a single channel
                 shape = shape[:-1]
-            channels_last = len(shape) > 2 and shape[-1] <= MAX_CHANNELS < min(shape[-3:-1])
-            super().__init__([path], shape, axis=2 * channels_last)
+            super().__init__([path], shape, axis=2 * _has_slices_last(shape))
             self.locate(dtype, stream.tell())
 
     def _part(self, index: int, pixels: int) -> Array:
@@ -55,6 +55,15 @@ open_file = NumpyFile
 def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
     """Write the pixels of a scan in another format."""
     write_raw(path, _header(scan.shape, dtype), stored)
+
+
+def _has_slices_last(shape: tuple[int, ...]) -> bool:
+    """Tell channels, or a volume in the order that nibabel and MATLAB give, from ``(z, y, x)``."""
+    if len(shape) < 3:
+        return False
+    rows, columns, last = shape[-3:]
+    is_matrix = rows == columns >= SMALLEST_MATRIX and last < columns
+    return is_matrix or last <= MAX_CHANNELS < min(rows, columns)
 
 
 def _header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:

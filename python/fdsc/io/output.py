@@ -141,7 +141,7 @@ def _our_series(file: Path) -> str | None:
     """Return the series UID of a DICOM file that fdsc wrote."""
     with suppress(Exception), file.open("rb") as stream:  # what cannot be read is not ours
         if SIGNATURE.encode() in stream.read(512):
-            from fdsc.io.dicom.header import load
+            from fdsc.io.dicom.attributes import load
 
             return str(load(file, defer_size=4096).SeriesInstanceUID)
     return None

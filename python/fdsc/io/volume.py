@@ -1,6 +1,5 @@
 """What the formats that hold a whole array share: its axes, its slices and its raw bytes."""
 
-import gzip
 import itertools
 import math
 import tempfile
@@ -154,7 +153,7 @@ def inflate(path: Path, start: int = 0) -> Iterator[bytes]:
     with path.open("rb") as stream:
         stream.seek(start)
         if stream.peek().startswith(_GZIP):
-            yield from iter(partial(gzip.GzipFile(fileobj=stream).read, _PIECE), b"")
+            yield from iter(partial(igzip.IGzipFile(fileobj=stream).read, _PIECE), b"")
             return
         inflater = zlib.decompressobj()
         while not inflater.eof and (piece := stream.read(_PIECE // 16)):

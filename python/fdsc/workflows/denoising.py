@@ -17,7 +17,7 @@ from fdsc.io.writing import check_format
 from fdsc.workflows.job import Job, Staged, failure
 from fdsc.workflows.journal import Journal, source_stamp
 from fdsc.workflows.recipe import Settings
-from fdsc.workflows.runners import Local
+from fdsc.workflows.runners import Runner
 
 STATUSES = DONE, ALREADY_DONE, SKIPPED, FAILED = "done", "already done", "skipped", "failed"
 
@@ -71,7 +71,7 @@ class Run:
         for folder in (source, *settings.references):
             check_outside(target, folder)
 
-    def execute(self, runner: Local, *, preview: bool = False) -> None:
+    def execute(self, runner: Runner, *, preview: bool = False) -> None:
         """Denoise every scan. Errors that concern one scan are reported, and the rest go on."""
         scans = self._scans(runner)
         first = list(itertools.islice(scans, 2))
@@ -92,7 +92,7 @@ class Run:
                 else:
                     self._report(FAILED, result, len(job.scan.files))
 
-    def _scans(self, runner: Local) -> Iterator[tuple[Scan, bool]]:
+    def _scans(self, runner: Runner) -> Iterator[tuple[Scan, bool]]:
         for finding, alone in search(self._source, runner.map):
             if isinstance(finding, Scan):
                 yield finding, alone

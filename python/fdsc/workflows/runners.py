@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 from fdsc.io.errors import FileError
 from fdsc.workflows.job import Job, Staged, run_job
@@ -21,23 +21,34 @@ CONNECT_SECONDS = 10
 TASKS_PER_THREAD = 2  # sent ahead, so that no worker waits; all else stays unread on disk
 
 
-class Local:
-    """Runs one job at a time, each on all threads."""
+class Runner(Protocol):
+    """Where work is done."""
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         """Apply `function` lazily and in order."""
-        return map(function, items)
 
     def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
         """Yield each job with its result."""
-        for job in jobs:
-            yield job, run_job(job, recipe, partial(progress, job))
 
     def close(self) -> None:
         """Release what the runner holds."""
 
 
-class Cluster(Local):
+class Local(Runner):
+    """Runs one job at a time, each on all threads."""
+
+    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+        return map(function, items)
+
+    def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
+        for job in jobs:
+            yield job, run_job(job, recipe, partial(progress, job))
+
+    def close(self) -> None:
+        pass
+
+
+class Cluster(Runner):
     """Keeps a bounded number of tasks on a ``dask.distributed`` scheduler.
 
     Dask repeats the tasks of a worker that dies.

@@ -10,8 +10,8 @@ from pydicom import Dataset, uid
 from pydicom.charset import convert_encodings, encode_string
 
 import fdsc
+from fdsc.io.dicom.attributes import ENHANCED_CT, numbers, sop_class, text
 from fdsc.io.dicom.encoding import Elements, encode, sequence, uid_element, write_file
-from fdsc.io.dicom.header import ENHANCED_CT, numbers, sop_class, text
 from fdsc.io.dicom.pixels import JPEG_DCT, DicomFile
 from fdsc.io.errors import reading
 from fdsc.io.output import SIGNATURE

@@ -9,10 +9,10 @@ import numpy as np
 from pydicom import Dataset, uid
 from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 
+from fdsc.io.dicom.attributes import frame_count, functional_group, integer, load, numbers, text
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
-from fdsc.io.dicom.header import frame_count, functional_group, integer, load, numbers, text
 from fdsc.io.errors import FileError, check_length, reading
-from fdsc.io.plane import Plane, within
+from fdsc.io.plane import Array, Plane, within
 
 IN_MEMORY = 2**23  # bytes; larger pixel data stays on disk and is read frame by frame
 _MAX_RLE_RATIO = 64
@@ -125,12 +125,21 @@ class DicomFile:
         if unused := self._layout["bits_allocated"] - self._layout["bits_stored"]:
             masked = (stored << unused) >> unused  # a codec may leave the sign unextended
             # Declared padding may lie beyond BitsStored.
-            stored = np.where(within(stored, padding), stored, masked) if padding else masked
+            masked = np.where(within(stored, padding), stored, masked) if padding else masked
+            self._check_alignment(stored, masked)
+            stored = masked
         rescale = functional_group(self.dataset, frame, "PixelValueTransformationSequence")
         slope = self._coefficient(rescale, "RescaleSlope") or 1.0
         intercept = self._coefficient(rescale, "RescaleIntercept")
         stored = stored.astype(stored.dtype.newbyteorder("<"), copy=False)
         return Plane(stored, slope, intercept, self._layout["bits_stored"], padding)
+
+    def _check_alignment(self, stored: Array, masked: Array) -> None:
+        """HighBit is more often wrong than unusual, so it counts only if the pixels bear it out."""
+        bits, high = self._layout["bits_stored"], integer(self.dataset, "HighBit") or 0
+        if high >= bits and np.any((stored != masked) & (stored >> bits != 0)):
+            cause = f"its {bits}-bit pixels end at HighBit {high}, which DICOM no longer allows"
+            raise FileError(self.path, cause)
 
     def _coefficient(self, rescale: Dataset, keyword: str) -> float:
         value = numbers(rescale, keyword)

@@ -14,9 +14,10 @@ from pathlib import Path
 from typing import IO
 
 from fdsc.io import formats
+from fdsc.io.dicom.attributes import load
 from fdsc.io.dicom.derived import DerivedSeries
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
-from fdsc.io.dicom.header import Header, load
+from fdsc.io.dicom.header import Header
 from fdsc.io.dicom.pixels import DicomFile
 from fdsc.io.dicom.stacks import sort_into_stacks
 from fdsc.io.errors import FileError, NotAScanError, reading

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fdsc.io.dicom.header import Frame, Header, Numbers
+from fdsc.io.dicom.attributes import Numbers
+from fdsc.io.dicom.header import Frame, Header
 from fdsc.io.plane import Array
 from fdsc.io.scan import Grid, valid_spacing
 

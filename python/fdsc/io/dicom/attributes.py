@@ -1,0 +1,89 @@
+"""Parsing a DICOM file, and its attributes as sloppy writers leave them."""
+
+import io
+import math
+import struct
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pydicom
+from pydicom import Dataset, uid
+from pydicom.dataelem import RawDataElement
+
+# pydicom's warnings about sloppy headers quote their values, a patient's name among them.
+warnings.filterwarnings("ignore", module=r"pydicom\.")
+
+ENHANCED_CT = (uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+_SHARED = "SharedFunctionalGroupsSequence"
+
+Numbers = tuple[float, ...]
+
+
+def load(path: Path, defer_size: int) -> pydicom.FileDataset:
+    """Parse a file, leaving values of more than `defer_size` bytes on disk."""
+    with path.open("rb") as stream:
+        if stream.read(4) == b"DICM":  # the preamble was cut off, but not its marker
+            dataset = pydicom.dcmread(io.BytesIO(stream.read()), force=True)
+        else:
+            dataset = pydicom.dcmread(path, defer_size=defer_size, force=True)
+    if not dataset.file_meta.get("TransferSyntaxUID"):
+        implicit, little = dataset.original_encoding
+        explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+        dataset.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else explicit
+    return dataset
+
+
+def _bytes(dataset: Dataset, keyword: str) -> Any:
+    # Most of pydicom's time goes into converting values, so plain ones are taken as they are.
+    element = dataset.get_item(pydicom.datadict.keyword_dict[keyword])
+    if element is None or isinstance(element, RawDataElement):
+        return element and element.value
+    return "\\".join(map(str, element.value if element.VM > 1 else [element.value] * element.VM))
+
+
+def text(dataset: Dataset, keyword: str) -> str:
+    """Return an ASCII attribute, with backslashes between its values; empty if it is absent."""
+    value = _bytes(dataset, keyword) or ""
+    return (value if isinstance(value, str) else value.decode("latin-1")).strip(" \0")
+
+
+def numbers(dataset: Dataset, keyword: str, count: int = 1) -> Numbers:
+    """Return the `count` values of a decimal attribute; none if it is absent or malformed."""
+    try:  # some exporters write their locale's decimal comma
+        values = tuple(map(float, text(dataset, keyword).replace(",", ".").split("\\")))
+    except ValueError:
+        return ()
+    return values if len(values) == count and all(map(math.isfinite, values)) else ()
+
+
+def integer(dataset: Dataset, keyword: str) -> int | None:
+    """Return a 16-bit attribute as unsigned, whichever sign the file declares."""
+    value = _bytes(dataset, keyword)
+    if not value:
+        return None
+    if isinstance(value, str):
+        return int(value) % 2**16
+    return int(struct.unpack_from("<H" if dataset.original_encoding[1] else ">H", value)[0])
+
+
+def functional_group(dataset: Dataset, frame: int, keyword: str) -> Dataset:
+    """Return where a frame's attributes are: its own group, the shared one, or the file."""
+    for groups, index in (("PerFrameFunctionalGroupsSequence", frame), (_SHARED, 0)):
+        if pydicom.datadict.keyword_dict[groups] in dataset.keys():  # noqa: SIM118 (faster)
+            items = dataset[groups].value
+            if items and (group := items[index].get(keyword)):
+                found: Dataset = group[0]
+                return found
+    return dataset
+
+
+def sop_class(dataset: Dataset) -> uid.UID:
+    """Return the kind of object, taking CT for a file that does not say."""
+    declared = text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
+    return uid.UID(declared or uid.CTImageStorage)
+
+
+def frame_count(dataset: Dataset) -> int:
+    """Return the number of frames that the header claims."""
+    return int(max((*numbers(dataset, "NumberOfFrames"), 1)))
