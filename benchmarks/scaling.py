@@ -13,6 +13,17 @@ from native_calls import native_seconds, program
 from results import print_table
 from timing import duration, in_new_process, seconds
 
+PRESETS = ("fast", "balanced", "best")
+SIDES = (512, 1024, 2048, 5000)
+
+
+def tiled(plane: scans.Volume, side: int) -> scans.Volume:
+    return np.tile(plane, (10, 10))[:side, :side].copy()
+
+
+def rounds_for(image: scans.Volume) -> int:
+    return 3 if image.size > 2e6 else 15
+
 
 def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
     plane, random = volume[6], np.random.default_rng(0)
@@ -20,8 +31,8 @@ def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
         "512×512": plane,
         "64×64": plane[200:264, 200:264].copy(),
         "333×777": np.tile(plane, 2)[90:423, :777].copy(),
-        "1024×1024": np.tile(plane, (2, 2)),
-        "5,000×5,000": np.tile(plane, (10, 10))[:5000, :5000].copy(),
+        "1024×1024": tiled(plane, 1024),
+        "5,000×5,000": tiled(plane, 5000),
         "320 slices": np.resize(volume, (320, 512, 512)),
         "int16": plane.astype(np.int16),
         "A strided view": np.asfortranarray(volume)[6, ::-1],
@@ -32,14 +43,26 @@ def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
 
 
 def input_row(name: str, image: scans.Volume) -> list[str]:
-    rounds = 2 if image.size > 1e7 else 7
-    prepared = fdsc.Denoiser(noise=fdsc.estimate_noise(image))
     peer = partial(bm3dcpu, as_frames(image), 4)
-    *ours, theirs = seconds(
-        partial(fdsc.denoise, image), partial(prepared, image), peer, rounds=rounds
-    )
-    each_pixel = (f"{1e9 * time / image.size:.0f}" for time in ours)
-    return [name, duration(ours[0]), f"{theirs / ours[0]:.1f}×", *each_pixel]
+    ours, theirs = seconds(partial(fdsc.denoise, image), peer, rounds=rounds_for(image))
+    return [name, duration(ours), duration(theirs), f"{theirs / ours:.1f}×"]
+
+
+def size_row(plane: scans.Volume, preset: str, given: bool) -> list[str]:
+    """The sizes take turns, and in each round the small ones run more often."""
+    noise = fdsc.estimate_noise(plane) if given else None
+    denoiser = fdsc.Denoiser(preset=preset, noise=noise)
+    call = denoiser if given else partial(fdsc.denoise, preset=preset)
+    images = [tiled(plane, side) for side in SIDES]
+    turns = [image for image in images for _ in range(rounds_for(image) // 3)]
+    times = seconds(*(partial(call, image) for image in turns), rounds=3)
+    each_pixel = [
+        min(time for time, turn in zip(times, turns, strict=True) if turn is image) / image.size
+        for image in images
+    ]
+    name = f"`{preset}`{', with a noise model' * given}"
+    spread = max(each_pixel) / min(each_pixel)
+    return [name, *(f"{1e9 * time:.1f}" for time in each_pixel), f"{spread:.2f}×"]
 
 
 def idle_share(image: scans.Volume, options: dict[str, str]) -> float:
@@ -58,7 +81,8 @@ print(2 * (time.perf_counter() - wall) / (time.process_time() - busy) - 1)
 
 def thread_row(name: str, image: scans.Volume, **options: str) -> list[str]:
     one, two = seconds(
-        *(partial(fdsc.denoise, image, threads=n, **options) for n in (1, 2)), rounds=3
+        *(partial(fdsc.denoise, image, threads=n, **options) for n in (1, 2)),
+        rounds=rounds_for(image),
     )
     serial = idle_share(image, options)
     return [name, f"{one / two:.2f}×", f"{serial:.1%}", f"{32 / (1 + 31 * serial):.0f}×"]
@@ -80,8 +104,13 @@ if __name__ == "__main__":
     cases = inputs(series)
     print_table(
         "One default call",
-        ["Input", "Time", "Lead over `bm3dcpu`, step 4", "ns a pixel", "With a noise model"],
+        ["Input", "fdsc", "`bm3dcpu`, step 4", "Ratio"],
         (input_row(*case) for case in cases.items()),
+    )
+    print_table(
+        "Nanoseconds for a pixel of one slice",
+        ["", *(f"{side:,}²" for side in SIDES), "Most over least"],
+        (size_row(series[6], preset, given) for preset in PRESETS for given in (False, True)),
     )
     print_table(
         "Two threads against one",
@@ -97,5 +126,5 @@ if __name__ == "__main__":
     print_table(
         "A repeated call with a given noise model, ms in Python / C++ / C",
         ["", "512×512", "128×128", "A pixel's cost, small over large"],
-        (repeated_row(series[6], preset) for preset in ("fast", "balanced", "best")),
+        (repeated_row(series[6], preset) for preset in PRESETS),
     )

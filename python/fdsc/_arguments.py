@@ -37,27 +37,31 @@ def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) 
 
 def slices(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
     """The samples of an image, whose size is checked before it can be copied."""
-    array = as_array(name, values)
+    array = np.asanyarray(values)
     check_shape(name, array.shape)
     return samples(name, array, dimensions)
 
 
-def as_array(name: str, values: ArrayLike) -> Array:
-    if isinstance(values, str | os.PathLike):
-        raise TypeError(f"{name} must be an array, not a path; use fdsc.io.read(path).values")
-    return np.asanyarray(values)
+def image_array(image: ArrayLike) -> Array:
+    """A user's own image, which unlike a stack of ours may be a slip."""
+    if isinstance(image, str | os.PathLike):
+        raise TypeError("image must be an array, not a path; use fdsc.io.read(path).values")
+    array = np.asanyarray(image)
+    refuse_channels(array.shape)
+    return array
+
+
+def refuse_channels(shape: tuple[int, ...]) -> None:
+    if len(shape) == 3 and shape[-1] <= MAX_CHANNELS and min(shape[:2]) >= _PICTURE_SIDE:
+        cause = "which looks like channels last; give (y, x) or (z, y, x)"
+        raise ValueError(f"image has shape {shape}, {cause}")
 
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:
-    if (
-        max(shape[-2:], default=0) > _core.max_side
-        or math.prod(shape[-2:]) > _core.max_slice_pixels
-    ):
+    plane = shape[-2:]
+    if max(plane, default=0) > _core.max_side or math.prod(plane) > _core.max_slice_pixels:
         limits = f"{_core.max_side} pixels a side and {_core.max_slice_pixels} a slice"
         raise ValueError(f"{name} has shape {shape}; the limit is {limits}")
-    if len(shape) == 3 and shape[-1] <= MAX_CHANNELS and min(shape[:2]) >= _PICTURE_SIDE:
-        cause = "which looks like channels last; give (y, x) or (z, y, x)"
-        raise ValueError(f"{name} has shape {shape}, {cause}")
 
 
 def is_masked(image: object) -> bool:

@@ -87,7 +87,7 @@ class Denoiser:
             if progress is not None:
                 raise ValueError("progress does not apply to a Dask array; use Dask's own")
             return denoise_lazily(self, image, mask, spacing)  # type: ignore[no-any-return]
-        return self._part(arguments.as_array("image", image), mask, spacing, progress=progress)
+        return self._part(arguments.image_array(image), mask, spacing, progress=progress)
 
     def stream(
         self, slices: Sequence[ArrayLike], *, spacing: Sequence[float] | None = None

@@ -23,6 +23,7 @@ def denoise_lazily(
     # A stand-in of the same dtype and dimensions shows wrong arguments now, not on a worker.
     arguments.samples("image", np.empty((0,) * image.ndim, image.dtype))
     arguments.check_shape("image", image.shape)
+    arguments.refuse_channels(image.shape)
     arguments.stack_spacing(spacing, image.ndim)
     if mask is not None:
         mask = da.asarray(mask)
@@ -35,8 +36,8 @@ def denoise_lazily(
         depths = image.chunks[0]
     reach = min(reach, len(volume) - 1)
     chunks = (ensure_minimum_chunksize(reach, depths), *volume.chunks[1:])
-    arrays = [image] if mask is None else [image, mask]
-    arrays = [da.broadcast_to(array, volume.shape).rechunk(chunks) for array in arrays]
+    arrays = [volume] if mask is None else [volume, da.broadcast_to(mask, volume.shape)]
+    arrays = [array.rechunk(chunks) for array in arrays]
 
     # Which slices the model needs shows only as they are read, so its task fetches them itself.
     fitted = delayed(partial(denoiser._fitted_to, volume.shape, partial(_fetch, arrays)))()
@@ -50,7 +51,7 @@ def denoise_lazily(
         reach=reach,
         depths=chunks[0],
         chunks=chunks,
-        meta=np.empty((0, 0, 0), dtype),
+        meta=da.utils.meta_from_array(volume, dtype=dtype),
     )
     return (result if image.ndim == 3 else result[0]).rechunk(image.chunks)
 

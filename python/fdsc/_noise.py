@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
-from fdsc._arguments import mask_samples, optional_number, slices, thread_count
+from fdsc._arguments import image_array, mask_samples, optional_number, slices, thread_count
 from fdsc._atomic import replacing
 
 _SPECTRUM_SHAPE = (_core.NoiseModel.spectrum_size,) * 2
@@ -78,7 +78,7 @@ def estimate_noise(
 
     The arguments are those of `denoise`.
     """
-    pixels = slices("image", image)
+    pixels = slices("image", image_array(image))
     data = mask_samples(mask, pixels.shape)
     settings = optional_number("water", water), thread_count(threads)
     model = _core.estimate_noise(pixels, data, *settings)

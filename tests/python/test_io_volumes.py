@@ -7,6 +7,7 @@ import nibabel
 import numpy as np
 import pytest
 import SimpleITK as sitk
+import tifffile
 
 import fdsc
 from fdsc import io
@@ -266,6 +267,28 @@ def test_an_array_saved_in_nibabels_order_is_denoised_in_its_slices(tmp_path, or
     succeeds("denoise", tmp_path / "in.npy", tmp_path / "out.npy")
     result = np.moveaxis(np.load(tmp_path / "out.npy"), -1, 0)
     assert np.array_equal(result, np.rint(fdsc.denoise(volume)))
+
+
+@pytest.mark.parametrize(
+    ("stored", "read"),
+    [
+        ((256, 256, 200), (256, 256, 200)),
+        ((512, 512, 300), (300, 512, 512)),
+        ((512, 512, 512), (512, 512, 512)),
+        ((300, 512, 100), (300, 512, 100)),
+    ],
+)
+def test_which_arrays_have_their_slices_last(tmp_path, stored, read):
+    np.lib.format.open_memmap(tmp_path / "in.npy", "w+", np.uint8, stored)
+    assert io.read(tmp_path / "in.npy").shape == read
+
+
+def test_no_array_is_written_that_would_be_read_in_another_order(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "in.tif", np.zeros((256, 256, 8), np.uint8), photometric="minisblack"
+    )
+    assert "(y, x, z)" in fails("denoise", tmp_path / "in.tif", tmp_path / "out.npy")
+    assert not (tmp_path / "out.npy").exists()
 
 
 @pytest.mark.parametrize(("saved", "named"), [(".nii", ".nii.gz"), (".nii.gz", ".nii")])

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
@@ -83,6 +85,16 @@ def test_another_file_is_refused_by_name(tmp_path, content):
     (tmp_path / "other").write_bytes(content)
     with pytest.raises(fdsc.FormatError, match="other"):
         fdsc.NoiseModel.load(tmp_path / "other")
+
+
+@given(st.lists(st.integers(4 * 32, 28 * 32), min_size=1, max_size=5), st.floats(1e-30, 3e38))
+@example([8 * 32 + 4], 1)
+def test_a_spectrum_of_a_few_lines_does_no_harm(bins, power):
+    spectrum = np.zeros((32, 32), np.float32)
+    spectrum.flat[bins] = power
+    image = ct_noise((48, 48))
+    result = fdsc.denoise(image, noise=fdsc.NoiseModel(25, spectrum, np.empty(0)))
+    assert rms(result) < 1.5 * rms(image)
 
 
 @pytest.mark.parametrize("value", [0, -1, np.nan])

@@ -143,9 +143,15 @@ def test_a_stream_refuses_what_it_cannot_read_twice():
         next(fdsc.Denoiser().stream(plane for plane in NOISY))
 
 
-def test_a_masked_dask_array_stays_masked():
-    masked = np.ma.masked_greater(NOISY, 150)
-    result = fdsc.denoise(da.from_array(masked, (3, 50, -1))).compute()
+def test_narrow_slices_in_a_stream_are_not_taken_for_channels():
+    noise = ct_noise((70, 80, 4), kernel=None)
+    assert np.std(list(fdsc.Denoiser().stream(noise))) < 0.8 * noise.std()
+
+
+@pytest.mark.parametrize(("image", "chunks"), [(NOISY, (3, 50, -1)), (NOISY[0], 50)])
+def test_a_masked_dask_array_stays_masked(image, chunks):
+    masked = np.ma.masked_greater(image, 150)
+    result = fdsc.denoise(da.from_array(masked, chunks)).compute()
     assert_array_equal(result.mask, masked.mask)
     assert_array_equal(result.data, fdsc.denoise(masked).data)
 

@@ -11,7 +11,7 @@ namespace fdsc::detail {
 /// A mixture, whitened and diagonalised for one noise spectrum. The local level then only scales a
 /// patch, so nothing here depends on it, or on the image's units.
 struct GroupFilters {
-  /// A group's atoms, in coordinates where the noise is white and the signal uncorrelated.
+  /// A group's atoms, in coordinates where the noise is white and the signal nearly uncorrelated.
   struct Group {
     Matrix analysis;   // shared coordinates to coefficients
     Matrix synthesis;  // coefficients to pixels

@@ -1,6 +1,6 @@
-// Noise, blur and the pooled signal all look the same after half a turn. So patches that the turn
-// keeps and patches that it negates never mix, and each half is factorised alone, in an eighth of
-// the time.
+// Noise and blur look the same after half a turn, and so, nearly, does the signal, whose groups are
+// fitted to patches in every orientation. So the patches that the turn keeps and those that it
+// negates are factorised apart, each in an eighth of the time.
 #include "coding/shared_basis.hpp"
 
 #include <cmath>

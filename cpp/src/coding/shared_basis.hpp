@@ -15,7 +15,7 @@ struct SharedBasis {
   /// From a patch of the dictionary, as the scan's reconstruction kernel would blur it.
   Matrix from_atoms;
   Matrix to_pixels;
-  /// Of the signal in each coordinate, largest first.
+  /// Of the signal in each coordinate, in roughly falling order.
   std::vector<float> variances;
 };
 

@@ -9,14 +9,19 @@ namespace {
 /// Pixels further from the data hardly weigh in any patch that touches it.
 constexpr Index reach = 12;
 
-/// Calls `visit` with each index below `count` at which two rows of flags differ.
+/// Calls `visit` with each index below `count` at which two rows of flags, 0 or 1, differ. It
+/// reads whole words.
 template <class Visit>
 void each_difference(const std::uint8_t* a, const std::uint8_t* b, Index count, Visit visit) {
-  constexpr Index word = 16;
+  constexpr Index word = sizeof(std::uint64_t);
   for (Index first = 0; first < count; first += word) {
-    if (first + word <= count && std::memcmp(a + first, b + first, word) == 0) continue;
-    for (Index i = first; i < std::min(first + word, count); ++i) {
-      if (a[i] != b[i]) visit(i);
+    std::uint64_t ours = 0;
+    std::uint64_t theirs = 0;
+    std::memcpy(&ours, a + first, word);
+    std::memcpy(&theirs, b + first, word);
+    for (std::uint64_t differing = ours ^ theirs; differing != 0; differing &= differing - 1) {
+      const Index i = first + __builtin_ctzll(differing) / 8;
+      if (i < count) visit(i);
     }
   }
 }
@@ -29,8 +34,8 @@ void PaddingFill::operator()(float* plane, Index stride, Index rows, Index colum
   rows_ = rows;
   columns_ = columns;
   const Index size = rows * stride;
-  std::uint8_t* padding = room(was_padding_, size);
-  std::uint8_t* unknown = room(still_unknown_, size);
+  std::uint8_t* padding = room(was_padding_, size + kernels::width);
+  std::uint8_t* unknown = room(still_unknown_, size + kernels::width);
   std::uint8_t* nearness = room(nearness_, size);
   for (Index i = 0; i < size; ++i) {
     const bool missing = std::isnan(plane[i]);

@@ -149,7 +149,12 @@ Matrix Spectrum::covariance(Index side) const {
 
 Spectrum spectrum_of(const NoiseModel& model) {
   for (const float value : model.spectrum) require_at_least_zero("noise spectrum", value);
-  const Spectrum given{model.spectrum};
+  // The coders divide by the power, so no frequency is left with none at all.
+  constexpr float floor = 1e-9F;
+  const float peak = *std::max_element(model.spectrum.begin(), model.spectrum.end());
+  require(peak > 0, "noise spectrum has no power");
+  Spectrum given{model.spectrum};
+  for (float& power : given.power) power = std::max(power / peak, floor);
   require((given * Spectrum::high_band()).variance() > 1e-6F * given.variance(),
           "noise spectrum has no power in the high band");
   return given.normalised();

@@ -10,12 +10,13 @@ from numpy.lib import format as npy
 
 from fdsc._arguments import MAX_CHANNELS
 from fdsc.io import formats
-from fdsc.io.errors import NotAScanError
+from fdsc.io.errors import FileError, NotAScanError
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.volume import Volume, write_raw
 
-SMALLEST_MATRIX = 256  # two equal axes this long are a slice, wherever they stand
+# Two equal axes of at least this length are a slice, if the last one is under that share of them.
+MATRICES = {512: 1.0, 256: 0.5}
 
 
 class NumpyFile(Volume):
@@ -54,6 +55,9 @@ open_file = NumpyFile
 
 def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
     """Write the pixels of a scan in another format."""
+    if _has_slices_last(scan.shape):
+        cause = f"as .npy, its shape {scan.shape} would be read as (y, x, z); write .nii or .nrrd"
+        raise FileError(scan.path, cause)
     write_raw(path, _header(scan.shape, dtype), stored)
 
 
@@ -62,7 +66,9 @@ def _has_slices_last(shape: tuple[int, ...]) -> bool:
     if len(shape) < 3:
         return False
     rows, columns, last = shape[-3:]
-    is_matrix = rows == columns >= SMALLEST_MATRIX and last < columns
+    is_matrix = any(
+        rows == columns >= side and last < share * rows for side, share in MATRICES.items()
+    )
     return is_matrix or last <= MAX_CHANNELS < min(rows, columns)
 
 
