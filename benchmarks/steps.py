@@ -146,8 +146,12 @@ if __name__ == "__main__":
         ],
     )
     many = unit_patches(normal_dose[:8], 1_522_804)
-    build, prune = seconds(
-        lambda: fdsc.Dictionary.build(normal_dose), lambda: fdsc.prune(many), rounds=1
+    lung = scans.load("low-dose/chest-nodule")[6]
+    build, prune, sharp = seconds(
+        lambda: fdsc.Dictionary.build(normal_dose),
+        lambda: fdsc.prune(many),
+        lambda: fdsc.denoise(lung, atoms_of_abdomen, method="fdsc2"),
+        rounds=1,
     )
     memory = peak_megabytes(atoms_of_abdomen, normal_dose[0])
     print_table(
@@ -156,6 +160,7 @@ if __name__ == "__main__":
         [
             [f"`prune`, {len(many):,} patches of 5×5 (40.5 s in the paper)", duration(prune)],
             ["A default dictionary from 20 slices", duration(build)],
+            ["FD-SC2 on a sharp-kernel lung slice, which takes many atoms", duration(sharp)],
             ["Peak memory of a Python process that runs FD-SC2 on a slice", f"{memory:.0f} MB"],
         ],
     )

@@ -71,6 +71,15 @@ def test_screening_finds_the_exact_atom_among_many_similar_ones(dtype):
         assert_allclose(code, expected, atol=1e-4 * np.abs(expected).max())
 
 
+@given(st.floats(0.7, 0.95), seeds)
+def test_screening_stays_exact_as_the_residual_leaves_the_leading_coordinates(decay, seed):
+    random = np.random.default_rng(seed)
+    atoms = equations.unit(random.normal(size=(700, 100)) * decay ** np.arange(100))
+    signals = random.normal(size=(9, 100)) * random.uniform(0.7, 1, (9, 1)) ** np.arange(100)
+    expected = orthogonal_mp(atoms.T, signals.T, n_nonzero_coefs=14).T
+    assert_array_equal(fdsc.omp(atoms, signals, max_nonzero=14).toarray() != 0, expected != 0)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_pursuit_of_awkward_problems(dtype):
     atoms = np.array([[2, 0, 0], [2, 0, 0], [0, 0, 0], [0, 1e-20, 0]], dtype)

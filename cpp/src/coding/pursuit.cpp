@@ -41,31 +41,39 @@ double copy_unit_row(const char* fault, const ConstView& view, Index row, Real* 
 
 template <class Real>
 Pursuit<Real>::Pursuit(const ConstView& atoms)
-    : atoms_(atoms.shape.rows, atoms.shape.columns),
-      lengths_(atoms.shape.rows),
-      screened_(atoms_.stride()) {
+    : atoms_(atoms.shape.rows, atoms.shape.columns), lengths_(atoms.shape.rows) {
   for (Index i = 0; i < atoms_.rows(); ++i) {
     lengths_[i] = copy_unit_row("atoms must be finite", atoms, i, atoms_[i]);
   }
   rotate();
+  if (depths_.empty()) depths_.push_back({atoms_.stride(), {}, {}});
   quantise();
 }
 
 template <class Real>
 void Pursuit<Real>::rotate() {
-  // Screening more of the atoms' energy takes longer, and leaves fewer of them to score exactly.
-  constexpr double screened_energy = 0.985;
+  // Screening takes in at least the first share of the atoms' energy, and need not pass the second.
+  constexpr double least_energy = 0.985;
+  constexpr double enough_energy = 0.9999;
   const Index length = atoms_.columns();
   // With few atoms, or very long ones, the rotation costs more than it saves.
   if (atoms_.rows() < 4 * length + 1 || length > 512) return;
   const auto directions =
       principal_directions<Real>(atoms_.rows(), length, rows_at(atoms_[0], atoms_.stride()));
-  double missing =
-      screened_energy * std::accumulate(directions.values.begin(), directions.values.end(), 0.0);
-  Index needed = 1;
-  while (needed < length && (missing -= directions.values[needed - 1]) > 0) ++needed;
-  if (padded(needed) == screened_) return;
-  screened_ = padded(needed);
+  const double total = std::accumulate(directions.values.begin(), directions.values.end(), 0.0);
+  const auto holding = [&](double share) {
+    double missing = share * total;
+    Index needed = 1;
+    while (needed < length && (missing -= directions.values[needed - 1]) > 0) ++needed;
+    return padded(needed);
+  };
+  if (holding(least_energy) == atoms_.stride()) return;
+  energies_.resize(atoms_.stride());
+  for (Index i = 0; i < length; ++i) energies_[i] = directions.values[i] / total;
+  for (Index head = holding(least_energy); head <= holding(enough_energy); head += kernels::width) {
+    const double tail = std::accumulate(energies_.begin() + head, energies_.end(), 0.0);
+    depths_.push_back({head, {}, {}, static_cast<float>(tail)});
+  }
   rotation_ = directions.vectors.transposed();
   atoms_ = atoms_ * rotation_;
 }
@@ -73,28 +81,36 @@ void Pursuit<Real>::rotate() {
 template <class Real>
 void Pursuit<Real>::quantise() {
   const Index count = round_up(atoms_.rows(), screen_atoms);
-  quantised_.resize(count * screened_);
-  biases_.resize(count);
+  const Index screened = depths_.back().coordinates;
+  quantised_.resize(count * screened);
   steps_.resize(count);
-  tails_.resize(count);
+  for (Depth& depth : depths_) {
+    depth.biases.resize(count);
+    depth.tails.resize(count);
+  }
   for (Index atom = 0; atom < atoms_.rows(); ++atom) {
     const Real* values = atoms_[atom];
     Real peak = 1e-6;
-    for (Index i = 0; i < screened_; ++i) peak = std::max(peak, std::abs(values[i]));
+    for (Index i = 0; i < screened; ++i) peak = std::max(peak, std::abs(values[i]));
     const float step = static_cast<float>(peak) / 127;
-    std::int8_t* bytes =
-        &quantised_[(atom - atom % screen_atoms) * screened_ + atom % screen_atoms * 4];
-    double error = 0;
-    for (Index i = 0; i < screened_; ++i) {
-      const int level = static_cast<int>(values[i] / step + Real(128.5)) - 128;
-      bytes[i / 4 * screen_atoms * 4 + i % 4] = static_cast<std::int8_t>(level);
-      biases_[atom] -= 128 * level;
-      error += (values[i] - level * step) * (values[i] - level * step);
-    }
     steps_[atom] = step;
-    const Real* end = values + atoms_.stride();
-    tails_[atom] = std::sqrt(std::inner_product(values + screened_, end, values + screened_, 0.0));
-    quantisation_error_ = std::max<float>(quantisation_error_, std::sqrt(error));
+    std::int8_t* bytes =
+        &quantised_[(atom - atom % screen_atoms) * screened + atom % screen_atoms * 4];
+    std::int32_t bias = 0;
+    double error = 0;
+    Index i = 0;
+    for (Depth& depth : depths_) {
+      for (; i < depth.coordinates; ++i) {
+        const int level = static_cast<int>(values[i] / step + Real(128.5)) - 128;
+        bytes[i / 4 * screen_atoms * 4 + i % 4] = static_cast<std::int8_t>(level);
+        bias -= 128 * level;
+        error += (values[i] - level * step) * (values[i] - level * step);
+      }
+      const Real* end = values + atoms_.stride();
+      depth.biases[atom] = bias;
+      depth.tails[atom] = std::sqrt(std::inner_product(values + i, end, values + i, 0.0));
+      depth.quantisation_error = std::max<float>(depth.quantisation_error, std::sqrt(error));
+    }
   }
 }
 
@@ -107,9 +123,15 @@ void Pursuit<Real>::code(const Real* signals, const double* tolerances, Index co
     multiply_rows(count, rows_at(signals, stride), times(rotation_), rotated, stride);
     signals = rotated;
   }
+  std::vector<kernels::ScreeningDepth> depths;
+  depths.reserve(depths_.size());
+  for (const Depth& depth : depths_) {
+    depths.push_back({depth.coordinates / 4, depth.biases.data(), depth.tails.data(),
+                      depth.tail_energy, depth.quantisation_error});
+  }
   const kernels::AtomTable<Real> table{
-      atoms_[0],         atoms_.rows(),  count_of(steps_), stride,        screened_ / 4,
-      quantised_.data(), biases_.data(), steps_.data(),    tails_.data(), quantisation_error_};
+      atoms_[0],         atoms_.rows(), count_of(steps_), stride,        depths.back().quads,
+      quantised_.data(), steps_.data(), energies_.data(), depths.data(), count_of(depths)};
   const Index rank = std::min(atoms_.rows(), atoms_.columns());
   const Index most = max_nonzero > 0 ? std::min(max_nonzero, rank) : rank;
   constexpr Index slots = kernels::screen_signals;

@@ -34,18 +34,25 @@ class Pursuit {
             Workspace& workspace, Emit emit) const;
 
  private:
+  /// What kernels::ScreeningDepth points to.
+  struct Depth {
+    Index coordinates;
+    Buffer<std::int32_t> biases;
+    Buffer<float> tails;
+    float tail_energy = 0;
+    float quantisation_error = 0;
+  };
+
   void rotate();
   void quantise();
 
   BasicMatrix<Real> atoms_;
   BasicMatrix<Real> rotation_;  // to principal coordinates; empty where they would save nothing
+  Buffer<Real> energies_;       // in each of those
   std::vector<double> lengths_;
-  Index screened_;
+  std::vector<Depth> depths_;
   Buffer<std::int8_t> quantised_;
-  Buffer<std::int32_t> biases_;
   Buffer<float> steps_;
-  Buffer<float> tails_;
-  float quantisation_error_ = 0;
 };
 
 }  // namespace fdsc::detail

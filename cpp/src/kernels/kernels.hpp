@@ -116,6 +116,15 @@ struct NearQuery {
 constexpr Index screen_atoms = 64;
 constexpr Index screen_signals = 6;
 
+/// One choice of how many leading coordinates to screen.
+struct ScreeningDepth {
+  Index quads;                 // those coordinates, a multiple of `width`, over 4
+  const std::int32_t* biases;  // cancel the 128 that makes the signal unsigned
+  const float* tails;          // the length of each atom's other coordinates
+  float tail_energy;           // the mean of their squares
+  float quantisation_error;    // the largest length of any atom's rounding error
+};
+
 /// Unit atoms, with an 8-bit copy of their leading coordinates.
 template <class Real>
 struct AtomTable {
@@ -123,12 +132,12 @@ struct AtomTable {
   Index count;
   Index padded_count;            // a multiple of screen_atoms
   Index stride;                  // the padded length of an atom or a signal
-  Index quads;                   // screened coordinates, a multiple of `width`, over 4
+  Index quads;                   // of the deepest screening
   const std::int8_t* quantised;  // [block of screen_atoms][quad][atom][4]
-  const std::int32_t* biases;    // cancel the 128 that makes the signal unsigned
   const float* steps;            // the value of one quantisation step
-  const float* tails;            // the length of the coordinates that are not screened
-  float quantisation_error;      // the largest length of any atom's rounding error
+  const Real* energies;          // the atoms' mean square in each coordinate
+  const ScreeningDepth* depths;  // shallowest first
+  Index depth_count;
 };
 
 template <class Real>

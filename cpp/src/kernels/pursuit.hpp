@@ -101,6 +101,7 @@ inline void pursue(const AtomTable<Real>& table, const PursuitJob<Real>& job) {
   for (Index next = 0; wanted;) {
     Search<Real>* searches[screen_signals];
     Index count = 0;
+    Index depths = 0;
     for (Index i = 0; i < screen_signals; ++i) {
       while (!busy[i] && next < job.count) {
         slots[i].start(table, job, next++);
@@ -108,11 +109,15 @@ inline void pursue(const AtomTable<Real>& table, const PursuitJob<Real>& job) {
         if (!busy[i]) finish(slots[i]);
       }
       if (!busy[i]) continue;
-      quantise(table, slots[i].energy, slots[i].search);
+      depths += depth_for(table, slots[i].residual);
       searches[count++] = &slots[i].search;
     }
     if (count == 0) return;
-    screen_all(table, searches, count);
+    const ScreeningDepth& depth = table.depths[(depths + count / 2) / count];
+    for (Index i = 0; i < screen_signals; ++i) {
+      if (busy[i]) quantise(table, depth, slots[i].energy, slots[i].search);
+    }
+    screen_all(table, depth, searches, count);
     for (Index i = 0; i < screen_signals; ++i) {
       if (!busy[i]) continue;
       Slot<Real>& slot = slots[i];

@@ -21,11 +21,33 @@ struct Search {
   float slack;  // the last two terms
 };
 
+/// The first depth whose bounds are tight enough for a residual. Each atom that is taken leaves
+/// more of it in the tail, and loose bounds would let thousands of atoms through.
 template <class Real>
-inline void quantise(const AtomTable<Real>& table, Real energy, Search<Real>& search) {
+inline Index depth_for(const AtomTable<Real>& table, const Real* residual) {
+  if (table.depth_count == 1) return 0;
+  // The squared second term, over the mean squared score. Less screens more, and rescores fewer.
+  constexpr Real loosest = 0.25;
+  Vector<Real> scores{};
+  for (Index i = 0; i < table.stride; i += lanes_of<Real>) {
+    scores += load(residual + i) * load(residual + i) * load(table.energies + i);
+  }
+  const Real bearable = loosest * sum<Real>(scores);
+  Index depth = 0;
+  for (; depth + 1 < table.depth_count; ++depth) {
+    const Index head = table.depths[depth].quads * 4;
+    const Real tail = dot(residual + head, residual + head, table.stride - head);
+    if (tail * table.depths[depth].tail_energy <= bearable) break;
+  }
+  return depth;
+}
+
+template <class Real>
+inline void quantise(const AtomTable<Real>& table, const ScreeningDepth& depth, Real energy,
+                     Search<Real>& search) {
   using Reals = Vector<Real>;
   constexpr Index step = lanes_of<Real>;
-  const Index head = table.quads * 4;
+  const Index head = depth.quads * 4;
   Reals peak{};
   for (Index i = 0; i < head; i += step) {
     const Reals value = load(search.residual + i);
@@ -46,12 +68,13 @@ inline void quantise(const AtomTable<Real>& table, Real energy, Search<Real>& se
   const Real* tail = search.residual + head;
   search.steps_per_unit = scale;
   search.tail = scale * __builtin_sqrt(dot(tail, tail, table.stride - head));
-  search.slack = (table.quantisation_error + rounding) * length * scale +
-                 (1 + table.quantisation_error) * __builtin_sqrt(sum<Real>(error));
+  search.slack = (depth.quantisation_error + rounding) * length * scale +
+                 (1 + depth.quantisation_error) * __builtin_sqrt(sum<Real>(error));
 }
 
 template <int Signals, class Real>
-inline void screen(const AtomTable<Real>& table, Search<Real>* const* searches) {
+inline void screen(const AtomTable<Real>& table, const ScreeningDepth& depth,
+                   Search<Real>* const* searches) {
   constexpr Index tile = tile_vectors * lanes;
   for (Index first = 0; first < table.padded_count; first += tile) {
     const Index block = first / screen_atoms, within = first % screen_atoms;
@@ -61,9 +84,9 @@ inline void screen(const AtomTable<Real>& table, Search<Real>* const* searches) 
     FDSC_UNROLL
     for (int v = 0; v < tile_vectors; ++v) {
       FDSC_UNROLL
-      for (int s = 0; s < Signals; ++s) sums[s][v] = load(table.biases + first + v * lanes);
+      for (int s = 0; s < Signals; ++s) sums[s][v] = load(depth.biases + first + v * lanes);
     }
-    for (Index quad = 0; quad < table.quads; ++quad, atoms += screen_atoms) {
+    for (Index quad = 0; quad < depth.quads; ++quad, atoms += screen_atoms) {
       FDSC_UNROLL
       for (int s = 0; s < Signals; ++s) {
         const Ints signal = Ints{} + searches[s]->quads[quad];
@@ -83,7 +106,7 @@ inline void screen(const AtomTable<Real>& table, Search<Real>* const* searches) 
       for (int v = 0; v < tile_vectors; ++v) {
         const Index atom = first + v * lanes;
         const Floats score = magnitude(__builtin_convertvector(sums[s][v], Floats));
-        const Floats bound = score * load(table.steps + atom) + tail * load(table.tails + atom);
+        const Floats bound = score * load(table.steps + atom) + tail * load(depth.tails + atom);
         store(bounds + v * lanes, bound);
         top = larger(top, bound);
       }
@@ -94,9 +117,10 @@ inline void screen(const AtomTable<Real>& table, Search<Real>* const* searches) 
 
 /// Fills the bounds of up to screen_signals searches, in one pass over the atoms.
 template <class Real, int Signals = screen_signals>
-inline void screen_all(const AtomTable<Real>& table, Search<Real>* const* searches, Index count) {
-  if (count == Signals) return screen<Signals>(table, searches);
-  if constexpr (Signals > 1) screen_all<Real, Signals - 1>(table, searches, count);
+inline void screen_all(const AtomTable<Real>& table, const ScreeningDepth& depth,
+                       Search<Real>* const* searches, Index count) {
+  if (count == Signals) return screen<Signals>(table, depth, searches);
+  if constexpr (Signals > 1) screen_all<Real, Signals - 1>(table, depth, searches, count);
 }
 
 /// Visits, in order, the atoms whose bound reaches `threshold`, which `visit` may raise.
