@@ -15,8 +15,9 @@ Array = NDArray[Any]
 Progress = Callable[[float], object]
 
 _READ_IN_PLACE = tuple(map(np.dtype, ("f4", "f8", "i2", "u2", "u1")))
-MAX_CHANNELS = 4  # a last axis this short is not the width of a slice
-_PICTURE_SIDE = 64  # if the other two are this long
+_MAX_CHANNELS = 4  # a last axis this short is not the width of a slice
+# Two equal axes of at least this length are a slice, if the last one is under that share of them.
+_MATRICES = {512: 1.0, 256: 0.5}
 
 
 def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
@@ -47,14 +48,26 @@ def image_array(image: ArrayLike) -> Array:
     if isinstance(image, str | os.PathLike):
         raise TypeError("image must be an array, not a path; use fdsc.io.read(path).values")
     array = np.asanyarray(image)
-    refuse_channels(array.shape)
+    check_order(array.shape)
     return array
 
 
-def refuse_channels(shape: tuple[int, ...]) -> None:
-    if len(shape) == 3 and shape[-1] <= MAX_CHANNELS and min(shape[:2]) >= _PICTURE_SIDE:
-        cause = "which looks like channels last; give (y, x) or (z, y, x)"
-        raise ValueError(f"image has shape {shape}, {cause}")
+def has_slices_last(shape: tuple[int, ...], shortest_side: int = _MAX_CHANNELS + 1) -> bool:
+    """Tell channels, or a volume in the order that nibabel and MATLAB give, from `(z, y, x)`."""
+    if len(shape) < 3:
+        return False
+    rows, columns, last = shape[-3:]
+    if rows == columns and any(rows >= side and last < s * rows for side, s in _MATRICES.items()):
+        return True
+    return last <= _MAX_CHANNELS and min(rows, columns) >= shortest_side
+
+
+def check_order(shape: tuple[int, ...]) -> None:
+    if has_slices_last(shape, shortest_side=64):
+        raise ValueError(
+            f"image has shape {shape}, so its slices or channels seem to come last; give "
+            "(z, y, x), as np.moveaxis(image, -1, 0) does"
+        )
 
 
 def check_shape(name: str, shape: tuple[int, ...]) -> None:

@@ -42,7 +42,10 @@ class Denoiser:
         threads: int | None = None,
     ) -> None:
         if not isinstance(dictionary, Dictionary | None):
-            raise TypeError(f"dictionary must be a Dictionary, not {type(dictionary).__name__}")
+            hint = "; a noise level goes by name, as noise=25" * isinstance(dictionary, int | float)
+            raise TypeError(
+                f"dictionary must be a Dictionary, not {type(dictionary).__name__}{hint}"
+            )
         options = _core.Options()
         options.method = _choice("method", method, _core.Method)
         options.preset = _choice("preset", preset, _core.Preset)

@@ -23,7 +23,7 @@ def denoise_lazily(
     # A stand-in of the same dtype and dimensions shows wrong arguments now, not on a worker.
     arguments.samples("image", np.empty((0,) * image.ndim, image.dtype))
     arguments.check_shape("image", image.shape)
-    arguments.refuse_channels(image.shape)
+    arguments.check_order(image.shape)
     arguments.stack_spacing(spacing, image.ndim)
     if mask is not None:
         mask = da.asarray(mask)

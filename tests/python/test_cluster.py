@@ -76,4 +76,7 @@ def test_no_scheduler_at_the_address(tmp_path, monkeypatch):
         assert "no Dask scheduler" in fails(
             "denoise", source, tmp_path / "out", "--scheduler", address
         )
+    assert "tcp://" in fails(
+        "denoise", source, tmp_path / "out", "--scheduler", f"http://{address}"
+    )
     assert "address is empty" in fails("denoise", source, tmp_path / "out", "--scheduler", "")

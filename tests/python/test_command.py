@@ -249,3 +249,19 @@ def test_overwrite_replaces_a_lone_result_whatever_its_names(scan):
         file.rename(file.with_suffix(".ima"))
     succeeds("denoise", scan, "out", "--overwrite")
     assert contents(Path("out")).keys() == contents(scan).keys()
+
+
+@pytest.mark.parametrize("one_file", [False, True])
+def test_swapped_paths_never_replace_the_original(scan, one_file):
+    succeeds("denoise", scan, clean := scan.with_name("clean"))
+    name = min(scan.iterdir()).name if one_file else ""
+    before = contents(scan)
+    assert "order is IN OUT" in fails("denoise", clean / name, scan / name, "--overwrite")
+    assert contents(scan) == before
+
+
+def test_the_preview_takes_a_window(scan):
+    options = ["--preview", look := scan.with_name("look.png"), "--window"]
+    assert "low to high" in fails("denoise", scan, scan.with_name("out"), *options, 5, -5)
+    succeeds("denoise", scan, scan.with_name("out"), *options, -5000, -4000)
+    assert Image.open(look).getpixel((100, 200)) == 255

@@ -222,6 +222,7 @@ np.save("result.npy", fdsc.denoise(np.load("image.npy")))
         (ValueError, "image", np.broadcast_to(np.int32(0), (30000, 30000))),
         (ValueError, "image", np.zeros((64, 80, 1))),
         (ValueError, "image", np.zeros((64, 80, 3))),
+        (ValueError, "image", np.broadcast_to(0.0, (512, 512, 12))),
         (TypeError, "image", np.zeros((9, 9), complex)),
         (TypeError, "image", "scan.dcm"),
         (TypeError, "dictionary", "liver.fdsc"),

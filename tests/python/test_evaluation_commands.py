@@ -107,6 +107,13 @@ def test_a_truth_on_another_grid_is_refused(depth, direction, cause, capsys):
     assert f"b.nii: {cause}" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(("size", "status"), [(0.9, 1), (0.701, 0), (1, 0)])
+def test_a_truth_with_other_pixels_is_refused_unless_it_gives_no_size(size, status):
+    for name, side in [("a.nii", 0.7), ("b.nii", size)]:
+        nibabel.Nifti1Image(np.zeros((16, 16, 3)), np.diag([side, side, 3, 1])).to_filename(name)
+    assert main(["evaluate", "a.nii", "--truth", "b.nii"]) == status
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -106,6 +106,14 @@ def test_transfer_function_averages_noisy_slices():
     assert task_transfer_function(slices, (48, 48), 16).f50 == pytest.approx(0.187, rel=0.1)
 
 
+def test_an_insert_lost_in_noise_gives_no_resolution():
+    found = task_transfer_function(
+        50 * blurred_insert((48, 48), 16, 1.0) + white((96, 96), 20), (48, 48), 16
+    )
+    assert found.noise == pytest.approx(20, rel=0.1)
+    assert np.isnan(found.f50)
+
+
 @pytest.mark.parametrize("ideal", [0, 1, 3])
 def test_observer_is_nearly_ideal_in_white_noise(ideal):
     signal = blurred_insert((12, 12), 4, 1.0, side=25)

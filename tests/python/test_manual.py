@@ -4,11 +4,13 @@ import re
 import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fdsc
 from fdsc.cli import main
 from scan_files import noisy_body, save_series
+from synthetic import distance
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,7 +30,8 @@ def commands(page):
 @pytest.fixture
 def scans(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    save_series(tmp_path / "scan", noisy_body(4, 96))
+    padded = np.where(distance(96) < 47, noisy_body(4, 96), np.int16(-2000))
+    save_series(tmp_path / "scan", padded, PixelPaddingValue=-2000)
     save_series(tmp_path / "reference", noisy_body(3, 96, seed=1))
     fdsc.io.write("scan.nii.gz", (scan := fdsc.io.read("scan")).values, like=scan)
 
@@ -41,9 +44,11 @@ def test_python_examples_run(page, scans):
     assert names.keys() > {"__builtins__"}
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if commands(p)], ids=lambda p: p.name)
-def test_commands_succeed(page, scans):
-    for command in commands(page):
+def test_commands_succeed_one_after_another(scans):
+    # A reader skips a line that an earlier page gave.
+    lines = dict.fromkeys(command for page in PAGES for command in commands(page))
+    assert len(lines) > 5
+    for command in lines:
         assert main(shlex.split(command, comments=True)[1:]) == 0, command
 
 

@@ -35,6 +35,11 @@ def add_threads(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=count, metavar="N", help="default: every available core")
 
 
+def add_window(parser: argparse.ArgumentParser, purpose: str) -> None:
+    """Add ``--window``."""
+    parser.add_argument("--window", nargs=2, metavar=("LOW", "HIGH"), type=float, help=purpose)
+
+
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     """Add ``--overwrite``."""
     parser.add_argument("--overwrite", action="store_true", help="replace an existing output")

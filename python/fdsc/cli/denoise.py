@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fdsc.cli.arguments import add_overwrite, add_threads, amount, path
+from fdsc.cli.arguments import add_overwrite, add_threads, add_window, amount, path
 from fdsc.cli.terminal import progress_bar, say, show
 
 _DENOISER_OPTIONS = ("method", "preset", "strength", "gamma", "eta", "water")
@@ -37,6 +37,7 @@ def add_parser(subparsers: Any) -> None:
     add("--eta", type=amount, help="fdsc2: the weight of the input in the result")
     add("--water", type=amount, help="how far water lies above air; default: found")
     add("--preview", type=path, metavar="PNG", help="draw before, after and what was removed")
+    add_window(parser, "the values that the preview draws black and white")
     add("--scheduler", metavar="ADDRESS", help="spread the scans over this Dask cluster")
     add_threads(parser)
     add_overwrite(parser)
@@ -85,12 +86,10 @@ def run(args: argparse.Namespace) -> int:
     options = {name: value for name in _DENOISER_OPTIONS if (value := vars(args)[name]) is not None}
     settings = Settings(args.reference or (), args.dictionary, args.noise, threads, options)
     inputs = [source, *settings.inputs]
-    if (
-        args.preview
-        and args.preview.exists()
-        and (target / JOURNAL).exists()
-        and not args.overwrite
-    ):
+    if args.window and not args.preview:
+        raise ValueError("--window applies only to --preview")
+    resumes = (target / JOURNAL).exists() and not args.overwrite
+    if resumes and args.preview and args.preview.exists():
         show(f"kept: {args.preview}")
         args.preview = None
     if args.preview:
@@ -108,7 +107,7 @@ def run(args: argparse.Namespace) -> int:
         from fdsc.io import atomic
 
         with atomic(args.preview, overwrite=args.overwrite, inputs=inputs) as staged:
-            save_preview(staged, *work.preview)
+            save_preview(staged, *work.preview, window=args.window)
     elif args.preview and not work.counts[FAILED]:
         show("no preview: nothing was left to denoise")
     return 1 if work.counts[FAILED] else 0
@@ -118,6 +117,10 @@ def _check_preview(args: argparse.Namespace, inputs: list[Path]) -> None:
     from fdsc.io import FileError
     from fdsc.io.output import check_free
 
+    if args.window:
+        from fdsc.evaluation.windows import checked_window
+
+        checked_window(args.window)
     if args.preview.suffix.lower() != ".png" or args.preview.resolve() == args.output.resolve():
         raise FileError(args.preview, "the preview needs a name of its own that ends in .png")
     check_free(args.preview, overwrite=args.overwrite, inputs=inputs)

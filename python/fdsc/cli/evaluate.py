@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from fdsc.cli.arguments import add_overwrite, path
+from fdsc.cli.arguments import add_overwrite, add_window, path
 
 if TYPE_CHECKING:
     from fdsc.io import Scan
@@ -18,13 +18,7 @@ def add_parser(subparsers: Any) -> None:
     add("image", metavar="IMAGE", type=path, help="the scan to judge")
     add("--input", metavar="NOISY", type=path, help="the same scan before denoising")
     add("--truth", metavar="PATH", type=path, help="the same scan at full dose, or without noise")
-    add(
-        "--window",
-        nargs=2,
-        metavar=("LOW", "HIGH"),
-        type=float,
-        help="for PSNR and SSIM (default: -160 240 for HU, else the truth's range)",
-    )
+    add_window(parser, "for PSNR and SSIM (default: -160 240 for HU, else the truth's range)")
     add(
         "--insert",
         nargs=3,
@@ -90,6 +84,11 @@ def _check_alike(scan: "Scan", image: "Scan") -> None:
 
     if _size(scan) != _size(image):
         raise FileError(scan.path, f"is {_size(scan)}, but {image.path} is {_size(image)}")
+    # Converters write 1 mm where they know no pixel size.
+    sizes = [s.spacing[-2:] for s in (scan, image) if s.spacing and s.spacing[-2:] != (1, 1)]
+    if len(sizes) == 2 and not np.allclose(sizes[0], sizes[1], rtol=0.01):
+        found, wanted = ("{:.3g}x{:.3g} mm".format(*size) for size in sizes)
+        raise FileError(scan.path, f"has pixels of {found}, but {image.path} has {wanted}")
     ours, theirs = scan.grids[0].affine, image.grids[0].affine
     if ours is not None and theirs is not None:
         axes = 3 if image.grids[0].shape[0] > 1 else 2

@@ -60,6 +60,7 @@ class Evaluation:
             ("Removed in the object, SD", removed, "{0.sigma:.3g}"),
             ("Removed in the object, mean", removed, "{0.mean:+.2g}"),
             ("Insert contrast", self.transfer, "{0.contrast:.4g}"),
+            ("Noise around it (TTF needs 15 times less)", self.transfer, "{0.noise:.3g}"),
             (f"TTF at 50%, {unit}", self.transfer, "{0.f50:.3f}"),
             ("Detectability index", self.detectability, "{0.d_prime:.2f} +/- {0.error:.2f}"),
         ]

@@ -9,6 +9,7 @@ from fdsc.evaluation.images import Floats, Slices, as_slices, positive, radii, w
 
 BIN_WIDTH = 0.1  # pixels; a circle meets the grid at every phase, so the edge is oversampled
 SMALLEST_RADIUS = 3.0  # pixels
+LEAST_CONTRAST = 8.0  # over the noise of the mean slice; below it, the curve is mostly noise
 
 
 @dataclass(frozen=True)
@@ -20,15 +21,18 @@ class TransferFunction:
     frequency, transfer : ndarray
         Cycles/mm up to the Nyquist frequency, and the share of contrast that each keeps.
     f50 : float
-        Where the transfer first falls to a half; NaN if it does not.
+        Where the transfer first falls to a half; NaN if it does not, or if noise hides it.
     contrast : float
         The middle of the insert less its surroundings.
+    noise : float
+        The standard deviation of those surroundings, in the mean of the slices.
     """
 
     frequency: Floats
     transfer: Floats
     f50: float
     contrast: float
+    noise: float
 
 
 def task_transfer_function(
@@ -56,7 +60,9 @@ def task_transfer_function(
     mean = regions_around(image, centre, 2 * radius).mean(axis=0)
     centre = ((len(mean) - 1) / 2,) * 2
     distance = radii(mean.shape, centre)
-    mean -= mean[(distance > 1.5 * radius) & (distance <= 2 * radius)].mean()
+    surroundings = mean[(distance > 1.5 * radius) & (distance <= 2 * radius)]
+    noise = float(surroundings.std())
+    mean -= surroundings.mean()
     contrast = float(mean[distance < radius / 2].mean())
     if contrast == 0:
         raise ValueError("the insert has no contrast")
@@ -76,7 +82,9 @@ def task_transfer_function(
     below = int(np.argmax(transfer < 0.5))
     crossing = [below, below - 1]
     f50 = np.interp(0.5, transfer[crossing], frequency[crossing]) if below else np.nan
-    return TransferFunction(frequency, transfer, float(f50), contrast)
+    if abs(contrast) < LEAST_CONTRAST * noise:
+        f50 = np.nan
+    return TransferFunction(frequency, transfer, float(f50), contrast, noise)
 
 
 def regions_around(image: Slices, centre: tuple[float, float], reach: float) -> Floats:
@@ -85,7 +93,8 @@ def regions_around(image: Slices, centre: tuple[float, float], reach: float) -> 
     shape = np.shape(slices[0])
     first, last = np.rint(centre) - np.ceil(reach), np.rint(centre) + np.ceil(reach)
     if not (np.all(first >= 0) and np.all(last < shape)):
-        raise ValueError(f"the insert needs {reach:g} pixels of image on each side of its centre")
+        place = "row {:g}, column {:g} in {} x {} pixels".format(*centre, *shape)
+        raise ValueError(f"the insert, at {place}, needs {reach:g} on each side of its centre")
     box = tuple(slice(int(a), int(b) + 1) for a, b in zip(first, last, strict=True))
     regions = without_padding([np.array(np.asarray(slices[z])[box]) for z in range(len(slices))])
     if np.isnan(regions).any():

@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from fdsc._arguments import MAX_CHANNELS
+from fdsc._arguments import has_slices_last
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.volume import Volume, write_raw
-
-# Two equal axes of at least this length are a slice, if the last one is under that share of them.
-MATRICES = {512: 1.0, 256: 0.5}
 
 
 class NumpyFile(Volume):
@@ -34,7 +31,7 @@ class NumpyFile(Volume):
             self._shape = shape
             while len(shape) > 2 and shape[-1] == 1:  # a single channel
                 shape = shape[:-1]
-            super().__init__([path], shape, axis=2 * _has_slices_last(shape))
+            super().__init__([path], shape, axis=2 * has_slices_last(shape))
             self.locate(dtype, stream.tell())
 
     def _part(self, index: int, pixels: int) -> Array:
@@ -55,21 +52,10 @@ open_file = NumpyFile
 
 def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
     """Write the pixels of a scan in another format."""
-    if _has_slices_last(scan.shape):
+    if has_slices_last(scan.shape):
         cause = f"as .npy, its shape {scan.shape} would be read as (y, x, z); write .nii or .nrrd"
         raise FileError(scan.path, cause)
     write_raw(path, _header(scan.shape, dtype), stored)
-
-
-def _has_slices_last(shape: tuple[int, ...]) -> bool:
-    """Tell channels, or a volume in the order that nibabel and MATLAB give, from ``(z, y, x)``."""
-    if len(shape) < 3:
-        return False
-    rows, columns, last = shape[-3:]
-    is_matrix = any(
-        rows == columns >= side and last < share * rows for side, share in MATRICES.items()
-    )
-    return is_matrix or last <= MAX_CHANNELS < min(rows, columns)
 
 
 def _header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:

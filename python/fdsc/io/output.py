@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from fdsc.io.errors import FileError
+from fdsc.io.formats import DICOM, identify
 
 STAGING_PREFIX = ".fdsc-partial-"
 SIGNATURE = "FDSC_DERIVED"  # the implementation version name in the DICOM files that we write
@@ -98,8 +99,10 @@ def publish(staged: Path, path: Path, *, overwrite: bool, inputs: Iterable[Path]
         (file, path.with_name(file.name)) for file in staged.parent.iterdir() if file != staged
     ]
     moves.append((staged, path))
+    inputs = list(inputs)
     for source, target in moves:
         check_free(target, overwrite=overwrite, inputs=inputs)
+        _spare_originals(source, target, inputs)
         if target.exists() and target.is_dir() != source.is_dir():
             kinds = ("folder", "file") if target.is_dir() else ("file", "folder")
             raise FileError(target, "is a {}, but the result is a {}".format(*kinds))
@@ -111,6 +114,23 @@ def publish(staged: Path, path: Path, *, overwrite: bool, inputs: Iterable[Path]
             _replace_folder(source, target.resolve())
         else:
             source.replace(target.resolve())
+
+
+def _spare_originals(staged: Path, path: Path, inputs: list[Path]) -> None:
+    """A result of ours that would replace a scanner's files means that two paths were swapped."""
+    if not path.exists() or not inputs or not _our_series(inputs[0]):
+        return
+    for file in [path / new.name for new in staged.iterdir()] if staged.is_dir() else [path]:
+        if _is_dicom(file) and not _our_series(file):
+            raise FileError(
+                file, "is kept: the input is from fdsc and this is not. The order is IN OUT"
+            )
+
+
+def _is_dicom(file: Path) -> bool:
+    with suppress(FileError, OSError):
+        return identify(file) is DICOM
+    return False
 
 
 def _replace_folder(staged: Path, folder: Path) -> None:

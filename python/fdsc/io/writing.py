@@ -62,7 +62,9 @@ def check_format(path: Path, scan: Scan) -> None:
         return
     target = formats.by_name(path)
     if target is None or target in (formats.DICOM, formats.JPEG):
-        choices = ", ".join(f.suffixes[0] for f in formats.WRITABLE)
+        choices = ", ".join(
+            f.suffixes[0] for f in formats.WRITABLE if f is not formats.PNG or len(scan) == 1
+        )
         raise FileError(path, f"{scan.format} cannot be written under this name; use {choices}")
     shape, first = scan.shape, scan.grids[0]
     if target in (formats.NIFTI, formats.METAIMAGE, formats.NRRD):
@@ -90,12 +92,13 @@ def save(path: Path, slices: Iterable[Array], scan: Scan, derivation: Derivation
 
 def _checked(slices: Iterable[Array], scan: Scan) -> Iterator[Array]:
     shapes = (grid.shape[1:] for grid in scan.grids for _ in range(grid.shape[0]))
-    mismatch = FileError(scan.path, "the values to write do not have this scan's shape")
     remaining = iter(slices)
     for index, shape in enumerate(shapes, start=1):
         values = np.asarray(next(remaining, ()))
         if values.shape != shape or (index == len(scan) and next(remaining, None) is not None):
-            raise mismatch
+            cause = f"the values to write must be {len(scan)} slices of shape {shape}"
+            found = f", not {values.shape}" if values.size and values.shape != shape else ""
+            raise FileError(scan.path, cause + found)
         yield values
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import fdsc
+from fdsc.io.errors import FileError
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.search import read_all
@@ -46,6 +47,13 @@ class Settings:
         if isinstance(self.noise, Path):
             noise = fdsc.NoiseModel.load(self.noise)
             described["noise"] = f"model {hashlib.sha256(self.noise.read_bytes()).hexdigest()[:16]}"
+        if self.dictionary and self.dictionary.is_dir():
+            raise FileError(
+                self.dictionary, "is a folder, not a dictionary; images go to --reference"
+            )
+        for path in self.references:
+            if path.suffix == ".fdsc":
+                raise FileError(path, "is a dictionary, not images; it goes to --dictionary")
         if self.references:
             slices = ReferenceSlices(self.references)
             dictionary = fdsc.Dictionary.build(slices, threads=self.threads, progress=progress)

@@ -64,6 +64,8 @@ class Cluster(Runner):
         self._address, self._dask = address, distributed
         if not address.strip():  # Dask would start a cluster of its own
             raise ValueError("the scheduler's address is empty")
+        if address.startswith(("http://", "https://")):
+            raise ValueError(f"{address}: that is a dashboard; the scheduler is at tcp://HOST:8786")
         try:
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
