@@ -2,6 +2,7 @@
 
 import os
 import timeit
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -19,10 +20,6 @@ SIDES = (512, 1024, 2048, 5000)
 
 def tiled(plane: scans.Volume, side: int) -> scans.Volume:
     return np.tile(plane, (10, 10))[:side, :side].copy()
-
-
-def rounds_for(image: scans.Volume) -> int:
-    return 3 if image.size > 2e6 else 15
 
 
 def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
@@ -44,23 +41,26 @@ def inputs(volume: scans.Volume) -> dict[str, scans.Volume]:
 
 def input_row(name: str, image: scans.Volume) -> list[str]:
     peer = partial(bm3dcpu, as_frames(image), 4)
-    ours, theirs = seconds(partial(fdsc.denoise, image), peer, rounds=rounds_for(image))
+    ours, theirs = seconds(partial(fdsc.denoise, image), peer, rounds=2 if image.size > 1e7 else 15)
     return [name, duration(ours), duration(theirs), f"{theirs / ours:.1f}×"]
 
 
-def size_row(plane: scans.Volume, preset: str, given: bool) -> list[str]:
-    """The sizes take turns, and in each round the small ones run more often."""
-    noise = fdsc.estimate_noise(plane) if given else None
-    denoiser = fdsc.Denoiser(preset=preset, noise=noise)
-    call = denoiser if given else partial(fdsc.denoise, preset=preset)
+def in_turns(*runs: Callable[[], list[float]]) -> np.ndarray:
+    """The best time of each through C++ or C. They reuse their output, so no page is new."""
+    return np.min([[min(run()) for run in runs] for _ in range(3)], axis=0)
+
+
+def calls_for(image: scans.Volume, feature: str) -> int:
+    return 1 if image.size > 2e6 or feature == "fdsc2" else 5
+
+
+def size_row(plane: scans.Volume, preset: str, *flags: str) -> list[str]:
     images = [tiled(plane, side) for side in SIDES]
-    turns = [image for image in images for _ in range(rounds_for(image) // 3)]
-    times = seconds(*(partial(call, image) for image in turns), rounds=3)
-    each_pixel = [
-        min(time for time, turn in zip(times, turns, strict=True) if turn is image) / image.size
-        for image in images
-    ]
-    name = f"`{preset}`{', with a noise model' * given}"
+    runs = (
+        partial(native_seconds, preset, image, calls_for(image, preset), *flags) for image in images
+    )
+    each_pixel = in_turns(*runs) / np.square(SIDES)
+    name = f"`{preset}`{', with a noise model' * bool(flags)}"
     spread = max(each_pixel) / min(each_pixel)
     return [name, *(f"{1e9 * time:.1f}" for time in each_pixel), f"{spread:.2f}×"]
 
@@ -79,23 +79,25 @@ print(2 * (time.perf_counter() - wall) / (time.process_time() - busy) - 1)
     return min(in_new_process(source, image, env=asleep) for _ in range(2))
 
 
-def thread_row(name: str, image: scans.Volume, **options: str) -> list[str]:
-    one, two = seconds(
-        *(partial(fdsc.denoise, image, threads=n, **options) for n in (1, 2)),
-        rounds=rounds_for(image),
+def thread_row(name: str, image: scans.Volume, feature: str = "balanced") -> list[str]:
+    calls = calls_for(image, feature)
+    one, two = in_turns(
+        *(partial(native_seconds, feature, image, calls, threads=n) for n in (1, 2))
     )
-    serial = idle_share(image, options)
+    serial = idle_share(image, {"method" if feature == "fdsc2" else "preset": feature})
     return [name, f"{one / two:.2f}×", f"{serial:.1%}", f"{32 / (1 + 31 * serial):.0f}×"]
 
 
 def repeated_row(plane: scans.Volume, preset: str) -> list[str]:
     times = []
-    for image in (plane, plane[192:320, 192:320].copy()):
+    crop = plane[192:320, 192:320].copy()
+    for image in (plane, crop, np.pad(crop, (0, 384), "symmetric")):
         denoiser = fdsc.Denoiser(preset=preset, noise=fdsc.estimate_noise(image))
         python = min(timeit.repeat(partial(denoiser, image), repeat=30, number=1))
         times.append([python, *native_seconds(preset, image, 30, "prepared")])
-    cells = (" / ".join(f"{1e3 * time:.2f}" for time in size) for size in times)
-    return [f"`{preset}`", *cells, f"{16 * times[1][1] / times[0][1]:.2f}×"]
+    cells = (" / ".join(f"{1e3 * time:.2f}" for time in size) for size in times[:2])
+    ratios = (f"{16 * times[1][1] / large[1]:.2f}×" for large in times[::2])
+    return [f"`{preset}`", *cells, *ratios]
 
 
 if __name__ == "__main__":
@@ -110,21 +112,27 @@ if __name__ == "__main__":
     print_table(
         "Nanoseconds for a pixel of one slice",
         ["", *(f"{side:,}²" for side in SIDES), "Most over least"],
-        (size_row(series[6], preset, given) for preset in PRESETS for given in (False, True)),
+        (size_row(series[6], preset, *flags) for preset in PRESETS for flags in ([], ["prepared"])),
     )
     print_table(
         "Two threads against one",
         ["Work", "Speed", "Serial share, at most", "32 cores by Amdahl's law"],
         [
             thread_row("320 slices", cases["320 slices"]),
-            thread_row("320 slices, `fast`", cases["320 slices"], preset="fast"),
+            thread_row("320 slices, `fast`", cases["320 slices"], "fast"),
             thread_row("5,000×5,000", cases["5,000×5,000"]),
-            thread_row("4 slices, FD-SC2", series[:4], method="fdsc2"),
+            thread_row("4 slices, FD-SC2", series[:4], "fdsc2"),
             thread_row("One slice", cases["512×512"]),
         ],
     )
     print_table(
         "A repeated call with a given noise model, ms in Python / C++ / C",
-        ["", "512×512", "128×128", "A pixel's cost, small over large"],
+        [
+            "",
+            "512×512",
+            "Its middle 128×128",
+            "A pixel's cost, over the slice's",
+            "Over the crop's, mirrored to 512×512",
+        ],
         (repeated_row(series[6], preset) for preset in PRESETS),
     )

@@ -3,9 +3,9 @@
 import ast
 import re
 from graphlib import TopologicalSorter
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from native import ROOT
+
 CPP_LAYERS = ["kernels", "support", "image", "noise", "dictionary", "coding", "pipeline"]
 PYTHON_USES = {
     "io": set(),

@@ -2,28 +2,23 @@
 
 import re
 import shlex
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import fdsc
 from fdsc.cli import main
+from native import ROOT, code_blocks
 from scan_files import noisy_body, save_series
 from synthetic import distance
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
 def commands(page):
     """Those that need no cluster, and no scan of a physical phantom."""
-    lines = (line for block in blocks(page, "sh") for line in block.splitlines())
+    lines = (line for block in code_blocks(page, "sh") for line in block.splitlines())
     return [line for line in lines if re.match("fdsc (?!.*--(scheduler|insert))", line)]
 
 
@@ -36,10 +31,12 @@ def scans(tmp_path, monkeypatch):
     fdsc.io.write("scan.nii.gz", (scan := fdsc.io.read("scan")).values, like=scan)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if code_blocks(p, "python")], ids=lambda p: p.name
+)
 def test_python_examples_run(page, scans):
     names = {}
-    for block in blocks(page, "python"):
+    for block in code_blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
     assert names.keys() > {"__builtins__"}
 
