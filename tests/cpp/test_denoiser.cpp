@@ -31,7 +31,8 @@ TEST(a_call_leaves_nothing_behind_for_the_next) {
     const Stack<float> first = denoised(phantom({20, 30}), denoiser);
     Stack<float> other = phantom({40, 50}, 2 * sigma);
     other[500] = NAN;
-    denoised(other, denoiser);
+    other[600] = 1e10F;
+    for (const fdsc::Denoiser& another : every_denoiser()) denoised(other, another);
     CHECK(denoised(phantom({20, 30}), denoiser) == first);
   }
 }

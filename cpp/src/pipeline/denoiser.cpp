@@ -1,10 +1,10 @@
 #include "fdsc/denoiser.hpp"
 
-#include <mutex>
 #include <numeric>
 
 #include "coding/fdsc2_coder.hpp"
 #include "noise/estimate.hpp"
+#include "pipeline/idle_workspaces.hpp"
 #include "pipeline/presets.hpp"
 #include "pipeline/slabs.hpp"
 #include "support/checks.hpp"
@@ -31,20 +31,6 @@ void require_options(const Options& options) {
   if (const auto* model = std::get_if<NoiseModel>(&options.noise)) spectrum_of(*model);
 }
 
-/// Fresh memory costs a small slice more than its denoising does, so calls hand theirs on. Nothing
-/// waits for it: a call that finds it taken makes its own, so a fork cannot leave others blocked.
-class IdleWorkspaces {
- public:
-  void exchange(std::vector<Workspace>& own) {
-    const std::unique_lock lock(mutex_, std::try_to_lock);
-    if (lock) idle_.swap(own);
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<Workspace> idle_;
-};
-
 /// A batch has enough slices to keep every thread busy, and few enough to stay in the cache.
 constexpr Index batch_pixels_a_thread = Index{1} << 20;
 
@@ -66,9 +52,7 @@ class Denoiser::Plan {
   void run(const Image& image, Index first, const View& output, Team& team) const {
     Surveyor surveyor(image, options_.water, team);
     const Pipeline pipeline = prepare(surveyor, team);
-    std::vector<Workspace> workspaces;
-    idle_workspaces_.exchange(workspaces);
-    workspaces.resize(std::max<Index>(team.size(), count_of(workspaces)));
+    std::vector<Workspace> workspaces = IdleWorkspaces::of_process().take(team.size());
 
     const Index count = output.shape.slices;
     if (reach(image.slice_spacing, image.pixel_spacing) > 0 && image.pixels.shape.slices >= 3) {
@@ -85,7 +69,7 @@ class Denoiser::Plan {
                      1.0 * size / count);
       }
     }
-    idle_workspaces_.exchange(workspaces);
+    IdleWorkspaces::of_process().give_back(std::move(workspaces));
   }
 
  private:
@@ -145,7 +129,6 @@ class Denoiser::Plan {
   Options options_;
   std::shared_ptr<const Coder> fdsc2_;
   mutable std::shared_ptr<const Pipeline> prepared_;  // by the first call, for a given noise
-  mutable IdleWorkspaces idle_workspaces_;
 };
 
 Denoiser::Denoiser(const Options& options) : Denoiser(Dictionary::builtin(), options) {}
