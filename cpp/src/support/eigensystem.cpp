@@ -1,6 +1,7 @@
 #include "support/eigensystem.hpp"
 
-#include <numeric>
+#include <algorithm>
+#include <limits>
 
 // A host program may link another Eigen, built with other flags. Under its own name, ours cannot be
 // merged with it.
@@ -47,12 +48,11 @@ Eigensystem<float> rough_eigensystem(Matrix matrix, int steps) {
   for (Index i = 0; i < size; ++i) shift += shift_share * matrix[i][i];
   for (Index i = 0; i < size; ++i) matrix[i][i] += shift;
 
-  std::vector<Index> order(size);
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](Index a, Index b) { return matrix[a][a] > matrix[b][b]; });
+  std::vector<std::pair<float, Index>> order(size);  // by falling diagonal
+  for (Index i = 0; i < size; ++i) order[i] = {-std::max(0.0F, matrix[i][i]), i};
+  std::sort(order.begin(), order.end());
   Eigensystem<float> result{{}, Matrix(size, size)};
-  for (Index i = 0; i < size; ++i) std::copy_n(matrix[order[i]], size, result.vectors[i]);
+  for (Index i = 0; i < size; ++i) std::copy_n(matrix[order[i].second], size, result.vectors[i]);
   for (int step = 0; step < steps; ++step) {
     if (step > 0) result.vectors = result.vectors * matrix;
     result.values = orthonormalise(result.vectors, 0);
