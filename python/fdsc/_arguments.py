@@ -70,9 +70,14 @@ def check_order(shape: tuple[int, ...]) -> None:
         )
 
 
-def check_shape(name: str, shape: tuple[int, ...]) -> None:
+def exceeds_limits(shape: Sequence[int]) -> bool:
+    """Whether the slices of `(..., y, x)` are larger than the core takes."""
     plane = shape[-2:]
-    if max(plane, default=0) > _core.max_side or math.prod(plane) > _core.max_slice_pixels:
+    return max(plane, default=0) > _core.max_side or math.prod(plane) > _core.max_slice_pixels
+
+
+def check_shape(name: str, shape: tuple[int, ...]) -> None:
+    if exceeds_limits(shape):
         limits = f"{_core.max_side} pixels a side and {_core.max_slice_pixels} a slice"
         raise ValueError(f"{name} has shape {shape}; the limit is {limits}")
 

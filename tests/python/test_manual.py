@@ -9,8 +9,7 @@ import pytest
 import fdsc
 from fdsc.cli import main
 from native import ROOT, code_blocks
-from scan_files import noisy_body, save_series
-from synthetic import distance
+from scan_files import noisy_body, outside_view, save_series
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -25,7 +24,7 @@ def commands(page):
 @pytest.fixture
 def scans(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    padded = np.where(distance(96) < 47, noisy_body(4, 96), np.int16(-2000))
+    padded = np.where(outside_view(96), np.int16(-2000), noisy_body(4, 96))
     save_series(tmp_path / "scan", padded, PixelPaddingValue=-2000)
     save_series(tmp_path / "reference", noisy_body(3, 96, seed=1))
     fdsc.io.write("scan.nii.gz", (scan := fdsc.io.read("scan")).values, like=scan)

@@ -17,18 +17,6 @@ struct Patch {
   const std::uint8_t* turn;
 };
 
-/// The pixel order of a patch that is mirrored, transposed or both.
-std::vector<std::uint8_t> turned_order(Index side, bool mirrored, bool transposed) {
-  std::vector<std::uint8_t> order;
-  for (Index y = 0; y < side; ++y) {
-    for (Index x = 0; x < side; ++x) {
-      const Index across = mirrored ? side - 1 - x : x;
-      order.push_back(transposed ? across * side + y : y * side + across);
-    }
-  }
-  return order;
-}
-
 /// Codes patches that share a noise texture. Each stage is a matrix product over many of them.
 class Batch {
  public:
@@ -198,10 +186,7 @@ class Batch {
 
 GroupedCoder::GroupedCoder(const Mixture& mixture, const std::vector<NoiseTexture>& textures,
                            const GroupedSettings& settings, Team& team)
-    : side_(mixture.side),
-      settings_(settings),
-      turns_{turned_order(side_, true, false), turned_order(side_, false, true),
-             turned_order(side_, true, true)} {
+    : side_(mixture.side), settings_(settings), turns_(turned_orders(side_)) {
   std::vector<Spectrum> spectra;
   for (const NoiseTexture& texture : textures) {
     streaks_.push_back(texture.streaks);
@@ -228,10 +213,10 @@ void GroupedCoder::code(const NoiseLevel& noise, Workspace& workspace, Team& /*t
     const Streaks streaks =
         filters_.size() == 1 ? Streaks{} : noise.streaks_at(top + centre, left + centre);
     const Index texture = nearest_texture({std::abs(streaks.cos), std::abs(streaks.sin)});
-    const int turn = texture == 0 ? 0 : (streaks.sin < 0 ? 1 : 0) + (streaks.cos < 0 ? 2 : 0);
+    const int turn = (streaks.sin < 0 ? mirror_image : 0) + (streaks.cos < 0 ? transposition : 0);
     patches[texture].push_back({static_cast<std::int32_t>(top), static_cast<std::int32_t>(left),
                                 std::sqrt(variance),
-                                turn == 0 ? nullptr : turns_[turn - 1].data()});
+                                texture == 0 || turn == 0 ? nullptr : turns_[turn].data()});
   });
   for (Index texture = 0; texture < count_of(filters_); ++texture) {
     Batch(filters_[texture], side_, settings_.flat_margin, workspace).code(patches[texture]);

@@ -2,6 +2,7 @@
 
 #include "coding/coder.hpp"
 #include "coding/group_filters.hpp"
+#include "image/turns.hpp"
 
 namespace fdsc::detail {
 
@@ -34,7 +35,7 @@ class GroupedCoder final : public Coder {
 
   Index side_;
   GroupedSettings settings_;
-  std::array<std::vector<std::uint8_t>, 3> turns_;  // mirrored, transposed, both
+  TurnedOrders turns_;
   std::vector<Streaks> streaks_;
   std::vector<GroupFilters> filters_;
 };

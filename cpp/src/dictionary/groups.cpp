@@ -3,30 +3,28 @@
 
 #include <cmath>
 
+#include "image/turns.hpp"
 #include "support/eigensystem.hpp"
 
 namespace fdsc::detail {
 namespace {
 
-constexpr Index symmetries = 8;
 constexpr Index rows_a_task = 256;
 
 /// The detail band of the first patches, each in one of its turns and mirror images.
 Matrix unit_patches(const PatchDatabase& database, Index side, Index wanted, Team& team) {
-  const Index count = std::min(wanted, database.size() * symmetries);
+  const Index count = std::min(wanted, database.size() * turn_count);
   Matrix patches(count, side * side);
+  const TurnedOrders orders = turned_orders(side);
   team.run(divide_up(count, rows_a_task), [&](Index task, int /*worker*/) {
     Bands bands;
     for (Index i = task * rows_a_task; i < std::min(count, (task + 1) * rows_a_task); ++i) {
       const Index index = i % database.size();
-      const Index turn = (index + i / database.size()) % symmetries;
+      const auto& order = orders[(index + i / database.size()) % turn_count];
       database.split(index, side, bands);
       for (Index y = 0; y < side; ++y) {
         for (Index x = 0; x < side; ++x) {
-          const Index row = (turn & 1) != 0 ? side - 1 - y : y;
-          const Index column = (turn & 2) != 0 ? side - 1 - x : x;
-          patches[i][(turn & 4) != 0 ? column * side + row : row * side + column] =
-              bands.planes().detail[y * bands.stride() + x];
+          patches[i][order[y * side + x]] = bands.planes().detail[y * bands.stride() + x];
         }
       }
       const float energy = kernels::active().energy(patches[i], patches.stride());

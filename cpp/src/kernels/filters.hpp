@@ -41,12 +41,16 @@ inline void blur(const Taps& taps, const float* plane, Index stride, Index rows,
   }
 }
 
+inline const float* image_at(const BandPlanes& p, Index offset) {
+  return p.image + offset + band_halo * (p.stride + 1);
+}
+
 inline void split_bands(const BandPlanes& planes) {
   const BandPlanes p = planes;  // a copy, which the stores below cannot alias
   blur(narrow, p.image, p.stride, p.rows + 6, p.columns + 6,
        [&](Index at, Floats value) { store(p.smooth + at, value); });
   blur(wide, p.smooth, p.stride, p.rows, p.columns, [&](Index at, Floats low) {
-    const Floats image = load(p.image + at + band_halo * (p.stride + 1));
+    const Floats image = load(image_at(p, at));
     const Floats smooth = load(p.smooth + at + 3 * (p.stride + 1));
     store(p.low + at, low);
     store(p.mid + at, smooth - low);

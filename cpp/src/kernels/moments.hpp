@@ -1,7 +1,7 @@
 // What the noise survey reads from each block of the bands.
 #pragma once
 
-#include "kernels/simd.hpp"
+#include "kernels/filters.hpp"
 
 namespace fdsc::kernels::FDSC_LEVEL {
 
@@ -25,10 +25,6 @@ struct Column {
 };
 
 using Columns = float[Column::count][width];
-
-inline const float* image_at(const BandPlanes& p, Index offset) {
-  return p.image + offset + band_halo * (p.stride + 1);
-}
 
 inline void sum_columns(const BandPlanes& p, Index corner, Columns& columns) {
   for (Index lane = 0; lane < width; lane += lanes) {

@@ -18,7 +18,7 @@ struct Eigensystem {
 template <class Real>
 Eigensystem<Real> eigensystem(const BasicMatrix<Real>& matrix);
 
-/// After a few steps of orthogonal iteration, which take a tenth of the time. The vectors are
+/// After a few steps of orthogonal iteration, which take a fraction of the time. The vectors are
 /// orthonormal, but those whose values lie close together are still mixed.
 Eigensystem<float> rough_eigensystem(Matrix matrix, int steps);
 

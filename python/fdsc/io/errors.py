@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from fdsc import _core
+from fdsc._arguments import exceeds_limits
 
 MAX_SIDE = _core.max_side
 MAX_SLICE_PIXELS = _core.max_slice_pixels
@@ -59,11 +60,7 @@ def check_size(path: Path, shape: Sequence[int]) -> None:
     size = " x ".join(map(str, shape))
     if not 2 <= len(shape) <= 4 or min(shape) < 1:
         raise FileError(path, f"a size of {size or 1} is not that of a 2-D, 3-D or 4-D image")
-    if (
-        max(shape[-2:]) > MAX_SIDE
-        or math.prod(shape[-2:]) > MAX_SLICE_PIXELS
-        or math.prod(shape[:-2]) > MAX_SLICES
-    ):
+    if exceeds_limits(shape) or math.prod(shape[:-2]) > MAX_SLICES:
         raise FileError(
             path,
             f"the header claims a size of {size}; the limits are {MAX_SIDE:,} pixels a side, "
