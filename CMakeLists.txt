@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21...4.0)
-project(fdsc VERSION 0.1.1 LANGUAGES CXX
+project(fdsc VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Low-dose CT denoising by frequency decomposition and sparse coding")
 
 option(FDSC_OPENMP "Use OpenMP threads, if the compiler has them" ON)

@@ -20,9 +20,9 @@ if(BUILD_SHARED_LIBS)
   target_link_options(fdsc PRIVATE -O3 -fno-fast-math)
 endif()
 
-set(builtin ${CMAKE_CURRENT_SOURCE_DIR}/data/builtin.fdsc)
-set_source_files_properties(src/dictionary/builtin.cpp PROPERTIES
-  OBJECT_DEPENDS ${builtin} COMPILE_DEFINITIONS FDSC_BUILTIN_DICTIONARY="${builtin}")
+set(data ${CMAKE_CURRENT_SOURCE_DIR}/data)
+set_source_files_properties(src/support/embedded.cpp PROPERTIES
+  OBJECT_DEPENDS "${data}/builtin.fdsc;${data}/networks.bin" COMPILE_DEFINITIONS FDSC_DATA="${data}")
 
 find_package(Threads REQUIRED)
 target_link_libraries(fdsc PRIVATE Threads::Threads)

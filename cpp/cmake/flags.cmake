@@ -13,7 +13,7 @@ function(fdsc_configure target)
     # roots and selections vectorise, and change no result.
     -fno-fast-math -fno-math-errno -fno-trapping-math
     # Link-time optimisation would mix the instruction sets and the host's arithmetic with ours,
-    # and part the built-in dictionary from its labels.
+    # and part the embedded files from their labels.
     -fno-lto)
   if(PROJECT_IS_TOP_LEVEL)
     target_compile_options(${target} PRIVATE -Wall -Wextra)

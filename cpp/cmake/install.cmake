@@ -12,7 +12,7 @@ install(FILES third_party/eigen/COPYING.APACHE third_party/eigen/COPYING.MPL2
 
 install(EXPORT fdsc NAMESPACE fdsc:: FILE fdsc-targets.cmake DESTINATION ${package_dir})
 configure_file(cmake/fdsc-config.cmake.in fdsc-config.cmake @ONLY)
-write_basic_package_version_file(fdsc-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(fdsc-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fdsc-config.cmake
   ${CMAKE_CURRENT_BINARY_DIR}/fdsc-config-version.cmake DESTINATION ${package_dir})
 

@@ -1,11 +1,13 @@
 # The hot loops, compiled once for each instruction set. src/kernels/dispatch.cpp chooses.
 function(fdsc_add_kernels level)
-  add_library(fdsc_${level} OBJECT src/kernels/table.cpp)
+  add_library(fdsc_${level} OBJECT src/kernels/table.cpp src/kernels/network_inputs.cpp)
   fdsc_configure(fdsc_${level})
   target_compile_definitions(fdsc_${level} PRIVATE FDSC_LEVEL=${level} FDSC_LEVEL_NAME="${level}")
   target_compile_options(fdsc_${level} PRIVATE -ffp-contract=fast ${ARGN})
   target_sources(fdsc PRIVATE $<TARGET_OBJECTS:fdsc_${level}>)
 endfunction()
+
+set_source_files_properties(src/kernels/network_inputs.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__aarch64__ "" FDSC_ARM64)

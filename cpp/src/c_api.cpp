@@ -24,6 +24,8 @@ static_assert(FDSC_FLOAT32 == static_cast<int>(fdsc::SampleType::float32) &&
               FDSC_UINT16 == static_cast<int>(fdsc::SampleType::uint16) &&
               FDSC_UINT8 == static_cast<int>(fdsc::SampleType::uint8));
 static_assert(FDSC_METHOD_FDSC2 == static_cast<int>(fdsc::Method::fdsc2) &&
+              FDSC_METHOD_LEARNED == static_cast<int>(fdsc::Method::learned) &&
+              FDSC_METHOD_AUTOMATIC == static_cast<int>(fdsc::Method::automatic) &&
               FDSC_PRESET_FAST == static_cast<int>(fdsc::Preset::fast) &&
               FDSC_PRESET_BEST == static_cast<int>(fdsc::Preset::best));
 static_assert(FDSC_SPECTRUM_SIZE == fdsc::NoiseModel::spectrum_size);
@@ -87,6 +89,11 @@ fdsc::Image to_image(const fdsc_image* from) {
   image.mask = to_view(&from->mask);
   image.slice_spacing = from->slice_spacing;
   image.pixel_spacing = from->pixel_spacing;
+  const bool has_map = from->noise_levels.data != nullptr;
+  fdsc::detail::require(!has_map || from->noise_level == 0,
+                        "give noise_level or noise_levels, not both");
+  if (has_map) image.noise_level = fdsc::ConstView(to_view(&from->noise_levels));
+  if (from->noise_level != 0) image.noise_level = from->noise_level;
   return image;
 }
 
@@ -116,6 +123,11 @@ fdsc::Options to_options(const fdsc_options* from) {
   options.water = to_water(from->water);
   options.gamma = from->gamma;
   options.eta = from->eta;
+  fdsc::detail::require_between("neighbours", from->neighbours, FDSC_NEIGHBOURS_BY_SPACING,
+                                FDSC_NEIGHBOURS_NEVER);
+  if (from->neighbours != FDSC_NEIGHBOURS_BY_SPACING) {
+    options.neighbours = from->neighbours == FDSC_NEIGHBOURS_ALWAYS;
+  }
   const bool has_sigma = !(from->noise_sigma < 0);  // NaN goes on, to be refused
   fdsc::detail::require(!has_sigma || from->noise_model == nullptr,
                         "give noise_sigma or noise_model, not both");
@@ -128,6 +140,12 @@ fdsc::Options to_options(const fdsc_options* from) {
 
 const char* fdsc_last_error() { return last_error.data(); }
 const char* fdsc_version() { return fdsc::version(); }
+
+const char* fdsc_weights_digest() {
+  const char* digest = "";
+  guarded([&] { digest = fdsc::weights_digest(); });
+  return digest;
+}
 
 int fdsc_default_threads() {
   int threads = 1;
@@ -222,8 +240,8 @@ fdsc_options fdsc_default_options() {
 fdsc_status fdsc_denoiser_create(const fdsc_dictionary* dictionary, const fdsc_options* options,
                                  fdsc_denoiser** denoiser) {
   return create("denoiser", denoiser, [&] {
-    return fdsc::Denoiser(dictionary != nullptr ? dictionary->value : fdsc::Dictionary::builtin(),
-                          to_options(options));
+    return dictionary != nullptr ? fdsc::Denoiser(dictionary->value, to_options(options))
+                                 : fdsc::Denoiser(to_options(options));
   });
 }
 
@@ -233,6 +251,23 @@ fdsc_status fdsc_denoiser_run(const fdsc_denoiser* denoiser, const fdsc_image* i
     const fdsc::Denoiser& denoise = given("denoiser", denoiser)->value;
     denoise(to_image(given("input", input)), to_view(given("output", output)),
             to_execution(execution));
+  });
+}
+
+fdsc_status fdsc_denoiser_part(const fdsc_denoiser* denoiser, const fdsc_image* input,
+                               ptrdiff_t first, const fdsc_view* output,
+                               const fdsc_execution* execution) {
+  return guarded([&] {
+    given("denoiser", denoiser)
+        ->value.part(to_image(given("input", input)), first, to_view(given("output", output)),
+                     to_execution(execution));
+  });
+}
+
+fdsc_status fdsc_denoiser_reach(const fdsc_denoiser* denoiser, double slice_spacing,
+                                double pixel_spacing, int* reach) {
+  return guarded([&] {
+    *given("reach", reach) = given("denoiser", denoiser)->value.reach(slice_spacing, pixel_spacing);
   });
 }
 

@@ -2,10 +2,11 @@ set(FDSC_SOURCES
   src/c_api.cpp
   src/coding/fdsc2_coder.cpp
   src/coding/group_filters.cpp
+  src/coding/group_shrinkage.cpp
   src/coding/grouped_coder.cpp
+  src/coding/learned_coder.cpp
   src/coding/pursuit.cpp
   src/coding/shared_basis.cpp
-  src/dictionary/builtin.cpp
   src/dictionary/dictionary.cpp
   src/dictionary/file.cpp
   src/dictionary/groups.cpp
@@ -17,18 +18,18 @@ set(FDSC_SOURCES
   src/image/padding.cpp
   src/image/slice.cpp
   src/kernels/dispatch.cpp
-  src/noise/blocks.cpp
+  src/network/chain.cpp
+  src/network/weights.cpp
   src/noise/estimate.cpp
-  src/noise/grid.cpp
+  src/noise/level.cpp
   src/noise/periodogram.cpp
+  src/noise/readings.cpp
+  src/noise/remover.cpp
   src/noise/spectrum.cpp
-  src/noise/survey.cpp
-  src/noise/surveyor.cpp
   src/pipeline/denoiser.cpp
-  src/pipeline/pipeline.cpp
-  src/pipeline/presets.cpp
-  src/pipeline/slabs.cpp
+  src/pipeline/driver.cpp
   src/support/checks.cpp
   src/support/eigensystem.cpp
+  src/support/embedded.cpp
   src/support/team.cpp
   src/support/views.cpp)

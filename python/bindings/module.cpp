@@ -139,6 +139,12 @@ void bind_noise(py::module_& module) {
     return released(threads, py::none(),
                     [&](const auto& execution) { return estimate_noise(input, water, execution); });
   });
+  module.def("noise_sigma", [](const py::array& pixels, const std::optional<py::array>& mask,
+                               std::optional<double> water, int threads) {
+    const fdsc::Image input = image(pixels, mask);
+    return released(threads, py::none(),
+                    [&](const auto& execution) { return noise_sigma(input, water, execution); });
+  });
   module.def("noise_map", [](const py::array& pixels, const std::optional<py::array>& mask,
                              const NoiseModel& model, const py::array& sigma,
                              std::optional<double> water, int threads) {
@@ -152,6 +158,7 @@ void bind_noise(py::module_& module) {
 void bind_denoiser(py::module_& module) {
   using fdsc::Options;
   py::enum_<fdsc::Method>(module, "Method")
+      .value("learned", fdsc::Method::learned)
       .value("grouped", fdsc::Method::grouped)
       .value("fdsc2", fdsc::Method::fdsc2);
   py::enum_<fdsc::Preset>(module, "Preset")
@@ -166,17 +173,23 @@ void bind_denoiser(py::module_& module) {
       .def_readwrite("noise", &Options::noise)
       .def_readwrite("water", &Options::water)
       .def_readwrite("gamma", &Options::gamma)
-      .def_readwrite("eta", &Options::eta);
+      .def_readwrite("eta", &Options::eta)
+      .def_readwrite("neighbours", &Options::neighbours);
   py::class_<fdsc::Denoiser>(module, "Denoiser")
       .def(py::init<const fdsc::Dictionary&, const Options&>(),
            py::call_guard<py::gil_scoped_release>())
+      .def(py::init<const Options&>(), py::call_guard<py::gil_scoped_release>())
+      .def("measures_spectrum", &fdsc::Denoiser::measures_spectrum)
       .def("reach", &fdsc::Denoiser::reach)
       .def("part", [](const fdsc::Denoiser& denoiser, const py::array& pixels,
                       const std::optional<py::array>& mask, std::pair<double, double> spacing,
-                      Index first, const py::array& result, int threads,
-                      const py::object& progress) {
+                      const std::variant<std::monostate, py::array, double>& level, Index first,
+                      const py::array& result, int threads, const py::object& progress) {
         fdsc::Image input = image(pixels, mask);
         std::tie(input.slice_spacing, input.pixel_spacing) = spacing;
+        if (const auto* sigma = std::get_if<double>(&level)) input.noise_level = *sigma;
+        if (const auto* map = std::get_if<py::array>(&level))
+          input.noise_level = fdsc::ConstView(view(*map));
         const fdsc::View output = view(result);
         released(threads, progress,
                  [&](const auto& execution) { denoiser.part(input, first, output, execution); });
@@ -184,6 +197,11 @@ void bind_denoiser(py::module_& module) {
 }
 
 void bind_steps(py::module_& module) {
+  module.def("find_data", [](const py::array& pixels, const py::array& mask) {
+    const std::array views{view(pixels), view(mask)};
+    released(1, py::none(),
+             [&](const auto& execution) { fdsc::find_data(views[0], views[1], execution); });
+  });
   module.def("decompose", [](const py::array& pixels, const py::array& low, const py::array& mid,
                              const py::array& high, int threads) {
     const std::array views{view(pixels), view(low), view(mid), view(high)};
@@ -224,6 +242,7 @@ PYBIND11_MODULE(_core, module) {
   module.attr("max_side") = fdsc::max_side;
   module.attr("max_slice_pixels") = fdsc::max_slice_pixels;
   module.def("version", &fdsc::version);
+  module.def("weights_digest", &fdsc::weights_digest);
   module.def("default_threads", &fdsc::default_threads);
   module.def("instruction_set", &fdsc::instruction_set);
   module.def("instruction_sets", &fdsc::instruction_sets);

@@ -6,13 +6,20 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fdsc._core import FormatError, default_threads, instruction_set, instruction_sets, version
+from fdsc._core import (
+    FormatError,
+    default_threads,
+    instruction_set,
+    instruction_sets,
+    version,
+    weights_digest,
+)
 
 if TYPE_CHECKING:
     from fdsc import evaluation, io
     from fdsc._denoiser import Denoiser, denoise
     from fdsc._dictionary import Dictionary
-    from fdsc._noise import NoiseModel, estimate_noise
+    from fdsc._noise import NoiseModel, estimate_noise, noise_sigma
     from fdsc._steps import compose, decompose, omp, prune
     from fdsc.evaluation import simulate
 
@@ -31,16 +38,18 @@ __all__ = [
     "instruction_set",
     "instruction_sets",
     "io",
+    "noise_sigma",
     "omp",
     "prune",
     "simulate",
+    "weights_digest",
 ]
 
 # Loaded on first use, so that `fdsc --help` does not wait for NumPy.
 _HOMES = {
     "_denoiser": ("Denoiser", "denoise"),
     "_dictionary": ("Dictionary",),
-    "_noise": ("NoiseModel", "estimate_noise"),
+    "_noise": ("NoiseModel", "estimate_noise", "noise_sigma"),
     "_steps": ("compose", "decompose", "omp", "prune"),
     "evaluation": ("simulate",),
 }

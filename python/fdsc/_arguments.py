@@ -104,8 +104,17 @@ def mask_samples(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array | None
 def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
     if mask.dtype.kind not in "biu":
         raise TypeError(f"mask must be boolean, not {mask.dtype}")
-    if mask.shape not in (shape, shape[-2:]):
-        raise ValueError(f"mask must have the image's shape {shape}, not {mask.shape}")
+    check_fit("mask", mask.shape, shape)
+
+
+def check_fit(name: str, own: tuple[int, ...], shape: tuple[int, ...]) -> None:
+    if own not in (shape, shape[-2:]):
+        raise ValueError(f"{name} must have the image's shape {shape}, not {own}")
+
+
+def check_not_empty(mask: ArrayLike | None) -> None:
+    if mask is not None and not np.any(mask):
+        raise ValueError("mask is False everywhere, so there is no image; True marks the data")
 
 
 def number(name: str, value: object) -> float:
@@ -139,13 +148,24 @@ def callback(progress: Progress | None) -> Progress | None:
     return progress
 
 
-def stack_spacing(spacing: Sequence[float] | None, dimensions: int) -> tuple[float, float]:
-    """The distance between slices and between pixels; 0 where it is not known."""
+def stack_spacing(spacing: Sequence[float] | None) -> tuple[float, float]:
+    """The distance between slices and between pixels; 0 where it is not known.
+
+    A spacing is `(y, x)` or `(z, y, x)`, whatever the image, so one slice takes its scan's.
+    """
     if spacing is None:
         return 0.0, 0.0
-    if np.shape(spacing) not in ((2,), (dimensions,)):
-        raise ValueError(f"spacing must have one size for each axis, not {spacing!r}")
+    if np.shape(spacing) not in ((2,), (3,)):
+        raise ValueError(f"spacing must be (y, x) or (z, y, x), not {spacing!r}")
     sizes = [number("spacing", size) for size in spacing]
     if not all(0 < size < np.inf for size in sizes):
         raise ValueError(f"spacing must be finite and above 0, not {spacing!r}")
     return sizes[0] if len(sizes) == 3 else 0.0, max(sizes[-2:])
+
+
+def level_samples(level: ArrayLike | None, shape: tuple[int, ...]) -> Array | float | None:
+    """A number, or a map. One map may serve every slice."""
+    if level is None or np.ndim(level) == 0:
+        return optional_number("noise_level", level)
+    check_fit("noise_level", np.shape(level), shape)
+    return np.broadcast_to(samples("noise_level", level), shape)

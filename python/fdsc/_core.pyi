@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,15 +66,21 @@ class Options:
     water: float | None
     gamma: float
     eta: float
+    neighbours: bool | None
 
 class Denoiser:
+    @overload
     def __init__(self, dictionary: Dictionary, options: Options, /) -> None: ...
+    @overload
+    def __init__(self, options: Options, /) -> None: ...
+    def measures_spectrum(self) -> bool: ...
     def reach(self, slice_spacing: float, pixel_spacing: float, /) -> int: ...
     def part(
         self,
         pixels: _Array,
         mask: _Array | None,
         spacing: tuple[float, float],
+        noise_level: _Array | float | None,
         first: int,
         result: _Array,
         threads: int,
@@ -83,6 +89,7 @@ class Denoiser:
     ) -> None: ...
 
 def version() -> str: ...
+def weights_digest() -> str: ...
 def default_threads() -> int: ...
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
@@ -90,6 +97,9 @@ def noise_samples(slices: int, rows: int, columns: int, /) -> list[list[int]]: .
 def estimate_noise(
     pixels: _Array, mask: _Array | None, water: float | None, threads: int, /
 ) -> NoiseModel: ...
+def noise_sigma(
+    pixels: _Array, mask: _Array | None, water: float | None, threads: int, /
+) -> float: ...
 def noise_map(
     pixels: _Array,
     mask: _Array | None,
@@ -99,6 +109,7 @@ def noise_map(
     threads: int,
     /,
 ) -> None: ...
+def find_data(pixels: _Array, mask: _Array, /) -> None: ...
 def decompose(pixels: _Array, low: _Array, mid: _Array, high: _Array, threads: int, /) -> None: ...
 def prune(vectors: _Array, similarity: float, threads: int, /) -> NDArray[np.intp]: ...
 def pursuit(

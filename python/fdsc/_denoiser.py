@@ -1,7 +1,7 @@
 """Denoising arrays and streams of slices."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, Literal
 
@@ -12,33 +12,34 @@ from fdsc import _arguments as arguments
 from fdsc import _core
 from fdsc._arguments import Array, Progress
 from fdsc._dictionary import Dictionary
-from fdsc._noise import NoiseModel, from_core, to_core
+from fdsc._noise import NoiseModel, SampleReader, from_core, from_samples, to_core
 
-Method = Literal["grouped", "fdsc2"]
+Method = Literal["learned", "grouped", "fdsc2"]
 Preset = Literal["fast", "balanced", "best"]
 
 # A stream hands the core about this many pixels for each thread at a time.
-_PIXELS_A_THREAD = 2**19
+_PIXELS_A_THREAD = 2**20
 
 
 class Denoiser:
     """Prepares once and denoises often. Any number of threads may call it, and it pickles.
 
-    The arguments are those of `denoise`. With a given `noise`, calls after the first also skip
-    the preparation of the dictionary for it.
+    The arguments are those of `denoise`. With a given `noise`, the methods that use a dictionary
+    also prepare it only once.
     """
 
     def __init__(
         self,
         dictionary: Dictionary | None = None,
         *,
-        method: Method = "grouped",
+        method: Method | None = None,
         preset: Preset = "balanced",
         strength: float = 1.0,
         noise: float | NoiseModel | None = None,
         gamma: float | None = None,
         eta: float | None = None,
         water: float | None = None,
+        neighbours: bool | None = None,
         threads: int | None = None,
     ) -> None:
         if not isinstance(dictionary, Dictionary | None):
@@ -46,7 +47,12 @@ class Denoiser:
             raise TypeError(
                 f"dictionary must be a Dictionary, not {type(dictionary).__name__}{hint}"
             )
+        if not isinstance(neighbours, bool | np.bool_ | None):
+            raise TypeError(f"neighbours must be True, False or None, not {neighbours!r}")
+        if method is None:
+            method = "learned" if dictionary is None else "grouped"
         options = _core.Options()
+        options.neighbours = neighbours
         options.method = _choice("method", method, _core.Method)
         options.preset = _choice("preset", preset, _core.Preset)
         options.strength = arguments.number("strength", strength)
@@ -65,10 +71,23 @@ class Denoiser:
         self._dictionary = dictionary
         self._options: dict[str, Any] = dict(
             method=method, preset=preset, strength=strength, noise=noise, gamma=gamma, eta=eta,
-            water=water, threads=threads,
+            water=water, neighbours=neighbours, threads=threads,
         )  # fmt: skip
         self._threads = arguments.thread_count(threads)
-        self._core = _core.Denoiser((dictionary or Dictionary.builtin())._core, options)
+        self._core = (
+            _core.Denoiser(options)
+            if dictionary is None
+            else _core.Denoiser(dictionary._core, options)
+        )
+
+    @property
+    def method(self) -> Method:
+        """The method that it uses."""
+        return self._options["method"]  # type: ignore[no-any-return]
+
+    def reach(self, spacing: Sequence[float] | None = None) -> int:
+        """How many neighbours on each side a slice's result depends on, at this spacing."""
+        return self._core.reach(*arguments.stack_spacing(spacing))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return partial(Denoiser, **self._options), (self._dictionary,)
@@ -79,6 +98,7 @@ class Denoiser:
         *,
         mask: ArrayLike | None = None,
         spacing: Sequence[float] | None = None,
+        noise_level: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Array:
         """Denoise a slice or a series, as `denoise` does."""
@@ -89,16 +109,25 @@ class Denoiser:
 
             if progress is not None:
                 raise ValueError("progress does not apply to a Dask array; use Dask's own")
-            return denoise_lazily(self, image, mask, spacing)  # type: ignore[no-any-return]
-        return self._part(arguments.image_array(image), mask, spacing, progress=progress)
+            return denoise_lazily(self, image, mask, spacing, noise_level)  # type: ignore[no-any-return]
+        values = arguments.image_array(image)
+        data = arguments.mask_samples(mask, values.shape)
+        arguments.check_not_empty(data)
+        return self._part(values, data, noise_level, spacing, progress=progress)
 
     def stream(
-        self, slices: Sequence[ArrayLike], *, spacing: Sequence[float] | None = None
+        self,
+        slices: Sequence[ArrayLike],
+        *,
+        mask: ArrayLike | None = None,
+        spacing: Sequence[float] | None = None,
+        noise_level: ArrayLike | None = None,
     ) -> Iterator[Array]:
         """Yield the slices of a series that need not fit in memory, as a call would give them.
 
-        `slices` may load each one on demand. Each is read once, in order, and up to 8 once more
-        at the start, for the noise spectrum (more, if those show no noise).
+        `slices` may load each one on demand, and each is read once, in order. Unless they are given
+        a `noise`, the methods that use a dictionary first read up to 8 for the noise spectrum
+        (more, if those show no noise).
 
         NaN marks padding, and masked values come back as NaN.
         """
@@ -108,39 +137,35 @@ class Denoiser:
         if count == 0:
             return
         held, held_from, done = [_own_copy(slices[0])], 0, 0
-        denoiser = self._fitted_to(
-            (count, *_stacked(held).shape[1:]),
-            lambda sample: [_stacked([_own_copy(slices[i]) if i else held[0] for i in sample])],
-        )
-        reach = self._reach(spacing)
+        shape = (count, *_stacked(held).shape[1:])
+        maps = arguments.mask_samples(mask, shape), arguments.level_samples(noise_level, shape)
+        arguments.check_not_empty(mask)
+
+        def read(sample: list[int]) -> tuple[Array, Array | None]:
+            planes = [_own_copy(slices[i]) if i else held[0] for i in sample]
+            return _stacked(planes), _rows(maps[0], sample)
+
+        denoiser, reach = self._fitted_to(shape, read), self.reach(spacing)
         threads = self._threads or _core.default_threads()
-        # The neighbours of each step are coded again, so a step is long beside them.
-        step = max(1, 6 * reach, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
+        step = max(1, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
         while done < count:
             end = min(done + step, count)
             unread = range(held_from + len(held), min(end + reach, count))
             held += [_own_copy(slices[i]) for i in unread]
+            window = slice(held_from, held_from + len(held))
             wanted = slice(done - held_from, end - held_from)
-            yield from denoiser._part(_stacked(held), None, spacing, wanted)
+            data, level = (_rows(values, window) for values in maps)
+            yield from denoiser._part(_stacked(held), data, level, spacing, wanted)
             done, keep_from = end, max(end - reach, 0)
             held, held_from = held[keep_from - held_from :], keep_from
 
-    def _reach(self, spacing: Sequence[float] | None) -> int:
-        return self._core.reach(*arguments.stack_spacing(spacing, 3))
-
-    def _fitted_to(
-        self, shape: tuple[int, ...], read: Callable[[list[int]], Sequence[Array]]
-    ) -> "Denoiser":
-        """The same denoiser, with a series' noise model. `read` gives some slices, and any mask."""
-        if self._options["noise"] is not None:
+    def _fitted_to(self, shape: tuple[int, ...], read: SampleReader) -> "Denoiser":
+        """The same denoiser, with a series' noise model if it would measure one on each call."""
+        if not self._core.measures_spectrum():
             return self
-        for sample in _core.noise_samples(*shape):
-            values, *mask = read(sample)
-            pixels = arguments.slices("image", values)
-            data = arguments.mask_samples(mask[0] if mask else None, pixels.shape)
-            model = _core.estimate_noise(pixels, data, self._options["water"], self._threads)
-            if model.sigma > 0:
-                break
+        model = from_samples(
+            _core.estimate_noise, shape, read, self._options["water"], self._threads
+        )
         options: dict[str, Any] = self._options | {"noise": from_core(model)}
         return Denoiser(self._dictionary, **options)
 
@@ -148,6 +173,7 @@ class Denoiser:
         self,
         image: Array,
         mask: ArrayLike | None,
+        noise_level: ArrayLike | None,
         spacing: Sequence[float] | None,
         wanted: slice = slice(0, None),
         progress: Progress | None = None,
@@ -158,7 +184,8 @@ class Denoiser:
         self._core.part(
             pixels,
             arguments.mask_samples(mask, pixels.shape),
-            arguments.stack_spacing(spacing, pixels.ndim),
+            arguments.stack_spacing(spacing),
+            arguments.level_samples(noise_level, pixels.shape),
             wanted.start,
             result,
             self._threads,
@@ -175,15 +202,17 @@ def denoise(
     image: ArrayLike,
     dictionary: Dictionary | None = None,
     *,
-    method: Method = "grouped",
+    method: Method | None = None,
     preset: Preset = "balanced",
     strength: float = 1.0,
     noise: float | NoiseModel | None = None,
+    noise_level: ArrayLike | None = None,
     gamma: float | None = None,
     eta: float | None = None,
     mask: ArrayLike | None = None,
     water: float | None = None,
     spacing: Sequence[float] | None = None,
+    neighbours: bool | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Array:
@@ -195,17 +224,21 @@ def denoise(
         `(y, x)` or `(z, y, x)`, of any real dtype, in any units. It is never changed. A Dask array
         gives a lazy Dask array.
     dictionary
-        From normal-dose images; the built-in one by default.
+        From normal-dose images, for `"grouped"` and `"fdsc2"`. They have a built-in one.
     method
-        `"grouped"`, or the published `"fdsc2"`.
+        `"learned"`, a small network; `"grouped"`, which can only shrink; or the published `"fdsc2"`.
+        The default is `"learned"`, or `"grouped"` if a dictionary is given.
     preset
-        The grouped coder's trade of time for quality.
+        The trade of time for quality. FD-SC2 has none.
     strength
-        0 returns the input, and more removes more. At 1 a fine grain remains, as in a normal-dose
-        scan; 2 leaves almost none.
+        From 0, which returns the input, to 100. At 1 a fine grain remains, as in a normal-dose
+        scan, and faint lesions keep their contrast. 2 leaves no grain and cleans the low band too,
+        which suits segmentation.
     noise
         `None` estimates it. A `NoiseModel` gives its spectrum. A number is the standard deviation
         of white noise, of which no grain is then left; real CT noise is not white.
+    noise_level
+        The standard deviation of CT noise, if it is known: a number, or a map like `mask`.
     gamma, eta
         For FD-SC2: the bound on a patch's residual, and the noisy image's weight in the result.
     mask
@@ -215,8 +248,10 @@ def denoise(
     water
         How far water lies above air in the image's units (1000 for HU). `None` finds it.
     spacing
-        The voxel size in mm, in array order. With `preset="best"`, thin slices of a regular stack
-        are then denoised with their neighbours.
+        The voxel size of a regular stack, in array order. If the slices are at most 10 pixels
+        apart, `"learned"` denoises each with its neighbours. Only that ratio matters.
+    neighbours
+        Decides that outright. Use `False` for a stack of repeats or of time points.
     threads
         By default, what the process may use. The result does not depend on it.
     progress
@@ -235,9 +270,9 @@ def denoise(
     """
     denoiser = Denoiser(
         dictionary, method=method, preset=preset, strength=strength, noise=noise, gamma=gamma,
-        eta=eta, water=water, threads=threads,
+        eta=eta, water=water, neighbours=neighbours, threads=threads,
     )  # fmt: skip
-    return denoiser(image, mask=mask, spacing=spacing, progress=progress)
+    return denoiser(image, mask=mask, spacing=spacing, noise_level=noise_level, progress=progress)
 
 
 def _choice(name: str, value: str, enumeration: Any) -> Any:
@@ -245,6 +280,11 @@ def _choice(name: str, value: str, enumeration: Any) -> Any:
     if not isinstance(value, str) or value not in members:
         raise ValueError(f"{name} must be one of {', '.join(members)}, not {value!r}")
     return members[value]
+
+
+def _rows(values: Any, wanted: slice | list[int]) -> Any:
+    """Some slices of a map; a number or None serves them all."""
+    return values[wanted] if isinstance(values, np.ndarray) else values
 
 
 def _own_copy(plane: ArrayLike) -> Array:

@@ -1,16 +1,29 @@
 """The noise of a scan, measured from the scan alone."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
-from fdsc._arguments import image_array, mask_samples, optional_number, slices, thread_count
+from fdsc._arguments import (
+    Array,
+    check_not_empty,
+    image_array,
+    mask_samples,
+    optional_number,
+    slices,
+    thread_count,
+)
 from fdsc._atomic import replacing
+
+# Gives some slices of a series, and their mask.
+SampleReader = Callable[[list[int]], tuple[Array, Array | None]]
+Measure = TypeVar("Measure", float, _core.NoiseModel)
 
 _SPECTRUM_SHAPE = (_core.NoiseModel.spectrum_size,) * 2
 
@@ -67,6 +80,35 @@ def from_core(model: _core.NoiseModel, levels: NDArray[np.float32] | None = None
     return NoiseModel(model.sigma, spectrum, np.empty(0, np.float32) if levels is None else levels)
 
 
+def from_samples(
+    measure: Callable[..., Measure], shape: tuple[int, ...], read: SampleReader, *settings: Any
+) -> Measure:
+    """What the core would measure on a whole series, from just the slices that it needs."""
+    for sample in _core.noise_samples(*shape):
+        values, mask = read(sample)
+        pixels = slices("image", values)
+        found = measure(pixels, mask_samples(mask, pixels.shape), *settings)
+        if getattr(found, "sigma", found):
+            break
+    return found
+
+
+def noise_sigma(
+    series: Sequence[ArrayLike], *, water: float | None = None, threads: int | None = None
+) -> float:
+    """The `sigma` of `estimate_noise`, for slices that may load on demand. It reads only a few.
+
+    It is 0 only if no slice has any noise to remove.
+    """
+
+    def read(sample: list[int]) -> tuple[Array, None]:
+        return np.stack([np.array(slices("series", series[i], (2,))) for i in sample]), None
+
+    shape = (len(series), *np.shape(series[0]))
+    settings = optional_number("water", water), thread_count(threads)
+    return from_samples(_core.noise_sigma, shape, read, *settings)
+
+
 def estimate_noise(
     image: ArrayLike,
     *,
@@ -80,6 +122,7 @@ def estimate_noise(
     """
     pixels = slices("image", image_array(image))
     data = mask_samples(mask, pixels.shape)
+    check_not_empty(data)
     settings = optional_number("water", water), thread_count(threads)
     model = _core.estimate_noise(pixels, data, *settings)
     levels = np.empty(pixels.shape, np.float32)

@@ -9,17 +9,22 @@
 
 namespace fdsc {
 
-enum class Method { grouped, fdsc2 };
+namespace detail {
+class Driver;
+}
+
+/// `automatic` is `learned`, or `grouped` where a dictionary is given.
+enum class Method { grouped, fdsc2, learned, automatic };
 enum class Preset { fast, balanced, best };
 
 struct Options {
-  Method method = Method::grouped;
-  /// The grouped coder's trade of time for quality.
+  Method method = Method::automatic;
+  /// The trade of time for quality. FD-SC2 has none.
   Preset preset = Preset::balanced;
-  /// 0 returns the input; more removes more.
+  /// 0 returns the input. At 1 a fine grain stays; 2 leaves none, and cleans the low band too.
   double strength = 1;
-  /// Nothing (estimated on each call), the sigma of white noise, or a model. The last two are
-  /// prepared once, which makes repeated calls cheaper.
+  /// Nothing (estimated on each call), the sigma of white noise, or a model of the noise's
+  /// spectrum.
   std::variant<std::monostate, double, NoiseModel> noise;
   /// How far water lies above air in the image's units (1000 for HU); without it, it is found.
   std::optional<double> water;
@@ -27,6 +32,8 @@ struct Options {
   double gamma = 0.08;
   /// FD-SC2 only: the weight of the noisy image in the composition.
   double eta = 0;
+  /// Whether a slice is denoised with its neighbours. Without it, the image's spacing decides.
+  std::optional<bool> neighbours;
 };
 
 /// Prepares once and denoises often. Any number of threads may call it at once; copies share it.
@@ -39,19 +46,25 @@ class FDSC_EXPORT Denoiser {
   /// rounded and clamped. Padding is copied as it is.
   void operator()(const Image& input, View output, const Execution& execution = {}) const;
 
-  /// Denoises only as many slices as `output` holds, from slice `first` on. With a given noise
-  /// and reach() further slices on each side, the parts of a series join without a seam.
+  /// Denoises only as many slices as `output` holds, from slice `first` on. With reach() further
+  /// slices on each side, the parts of a series join without a seam, unless it measures_spectrum().
   void part(const Image& input, Index first, View output, const Execution& execution = {}) const;
 
   /// How many neighbours on each side a slice's result depends on, at this spacing.
   int reach(double slice_spacing, double pixel_spacing) const;
 
+  /// Whether each call measures one spectrum for its whole input, as `grouped` and `fdsc2` do
+  /// unless Options::noise is given.
+  bool measures_spectrum() const;
+
  private:
-  class Plan;
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const detail::Driver> driver_;
 };
 
-/// One call with the built-in dictionary.
+/// Names the trained networks in this library: 16 hexadecimal digits.
+FDSC_EXPORT const char* weights_digest();
+
+/// One call, without a dictionary.
 inline void denoise(const Image& input, View output, const Options& options = {},
                     const Execution& execution = {}) {
   const Denoiser denoiser(options);

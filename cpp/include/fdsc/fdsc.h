@@ -28,6 +28,7 @@ typedef enum fdsc_status {
 /* Why the calling thread's latest failed call failed. The next failure overwrites it. */
 FDSC_EXPORT const char* fdsc_last_error(void);
 FDSC_EXPORT const char* fdsc_version(void);
+FDSC_EXPORT const char* fdsc_weights_digest(void);
 
 /* Images */
 
@@ -48,8 +49,10 @@ FDSC_EXPORT fdsc_view fdsc_contiguous(const void* data, int type, ptrdiff_t slic
 typedef struct fdsc_image {
   fdsc_view pixels;
   fdsc_view mask;       /* FDSC_UINT8, zero at padding */
-  double slice_spacing; /* in mm, and only for a regular stack */
+  double slice_spacing; /* only for a regular stack, whose neighbouring slices are then used */
   double pixel_spacing;
+  double noise_level;     /* the noise's standard deviation everywhere, */
+  fdsc_view noise_levels; /* or at each pixel */
 } fdsc_image;
 
 /* How one call runs. Results never depend on it. */
@@ -120,8 +123,11 @@ FDSC_EXPORT fdsc_status fdsc_noise_map(const fdsc_image* image, const fdsc_noise
 
 typedef struct fdsc_denoiser fdsc_denoiser;
 
-enum { FDSC_METHOD_GROUPED, FDSC_METHOD_FDSC2 };
+/* Automatic is learned, or grouped where a dictionary is given. */
+enum { FDSC_METHOD_GROUPED, FDSC_METHOD_FDSC2, FDSC_METHOD_LEARNED, FDSC_METHOD_AUTOMATIC };
 enum { FDSC_PRESET_FAST, FDSC_PRESET_BALANCED, FDSC_PRESET_BEST };
+
+enum { FDSC_NEIGHBOURS_BY_SPACING, FDSC_NEIGHBOURS_ALWAYS, FDSC_NEIGHBOURS_NEVER };
 
 /* Start from fdsc_default_options(). With neither kind of noise, each call estimates it. */
 typedef struct fdsc_options {
@@ -133,20 +139,28 @@ typedef struct fdsc_options {
   double water;
   double gamma; /* FD-SC2 only */
   double eta;   /* FD-SC2 only */
+  int neighbours;
 } fdsc_options;
 
 FDSC_EXPORT fdsc_options fdsc_default_options(void);
 
-/* A NULL dictionary means the built-in one. */
+/* With a NULL dictionary, the methods that need one take the built-in one. */
 FDSC_EXPORT fdsc_status fdsc_denoiser_create(const fdsc_dictionary* dictionary,
                                              const fdsc_options* options, fdsc_denoiser** denoiser);
 /* `output` has the input's shape and any type, and may be the input's own pixels. */
 FDSC_EXPORT fdsc_status fdsc_denoiser_run(const fdsc_denoiser* denoiser, const fdsc_image* input,
                                           const fdsc_view* output, const fdsc_execution* execution);
+/* Denoises only as many slices as `output` holds, from slice `first` on. The others serve as their
+ * neighbours, of which fdsc_denoiser_reach() are used on each side. */
+FDSC_EXPORT fdsc_status fdsc_denoiser_part(const fdsc_denoiser* denoiser, const fdsc_image* input,
+                                           ptrdiff_t first, const fdsc_view* output,
+                                           const fdsc_execution* execution);
+FDSC_EXPORT fdsc_status fdsc_denoiser_reach(const fdsc_denoiser* denoiser, double slice_spacing,
+                                            double pixel_spacing, int* reach);
 /* NULL is ignored. */
 FDSC_EXPORT void fdsc_denoiser_free(fdsc_denoiser* denoiser);
 
-/* One call with the built-in dictionary. */
+/* One call, without a dictionary. */
 FDSC_EXPORT fdsc_status fdsc_denoise(const fdsc_image* input, const fdsc_view* output,
                                      const fdsc_options* options, const fdsc_execution* execution);
 

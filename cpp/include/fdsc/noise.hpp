@@ -27,7 +27,12 @@ FDSC_EXPORT std::vector<std::vector<Index>> noise_samples(Shape series);
 FDSC_EXPORT NoiseModel estimate_noise(const Image& image, std::optional<double> water = {},
                                       const Execution& execution = {});
 
-/// Writes the local standard deviation of the noise at every pixel, and 0 at padding.
+/// estimate_noise()'s sigma alone, which is quicker. It is 0 only if no slice has noise to remove.
+FDSC_EXPORT double noise_sigma(const Image& image, std::optional<double> water = {},
+                               const Execution& execution = {});
+
+/// Writes the local standard deviation of the noise at every pixel, and 0 at padding. The level
+/// does not depend on the model.
 FDSC_EXPORT void noise_map(const Image& image, const NoiseModel& model, View sigma,
                            std::optional<double> water = {}, const Execution& execution = {});
 

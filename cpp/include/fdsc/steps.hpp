@@ -9,6 +9,9 @@
 
 namespace fdsc {
 
+/// Writes 1 where the denoiser finds image data, and 0 where it finds padding.
+FDSC_EXPORT void find_data(const Image& image, View mask, const Execution& execution = {});
+
 /// Splits each slice into three bands that sum to it. Borders mirror, edge pixel included.
 /// Non-finite pixels do not spread, and are NaN in each band.
 FDSC_EXPORT void decompose(ConstView image, View low, View mid, View high,

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <variant>
 
 namespace fdsc {
 
@@ -72,9 +73,13 @@ struct Image {
   /// uint8, of the pixels' shape, zero at padding. Without it, a constant that fills a corner and
   /// runs in from the ends of the rows is taken for padding.
   ConstView mask;
-  /// In mm. Give them only for a regular stack: they let the denoiser use neighbouring slices.
+  /// In any one unit. Give them only for a regular stack of different places: where the slices are
+  /// at most 10 pixels apart, each is then denoised with its neighbours.
   double slice_spacing = 0;
   double pixel_spacing = 0;
+  /// The noise's standard deviation, if it is known: one number, or a map of the pixels' shape with
+  /// 0 or NaN where nothing is to be removed. Only the denoiser reads it.
+  std::variant<std::monostate, double, ConstView> noise_level;
 
   Image() = default;
 

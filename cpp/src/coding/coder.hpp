@@ -1,70 +1,83 @@
-// What the pipeline asks of FD-SC2 and of the grouped coder alike.
+// What the driver asks of every method.
 #pragma once
 
+#include <functional>
+#include <memory>
+
 #include "coding/pursuit.hpp"
-#include "image/bands.hpp"
+#include "dictionary/data.hpp"
+#include "fdsc/denoiser.hpp"
 #include "image/composition.hpp"
-#include "noise/survey.hpp"
-#include "support/team.hpp"
+#include "noise/remover.hpp"
 
 namespace fdsc::detail {
 
-/// What a coder's spectrum is multiplied by at each place, in a slice's working units.
-struct NoiseLevel {
-  const Survey* survey = nullptr;  // null where the level is the same everywhere
-  float factor = 0;
-  float zoom = 1;  // the survey's pixels for each of the slice's
-
-  float at(float y, float x) const {
-    return survey == nullptr ? factor : factor * survey->level_at(y * zoom, x * zoom);
-  }
-  Streaks streaks_at(float y, float x) const {
-    return survey == nullptr ? Streaks{} : survey->streaks_at(y * zoom, x * zoom);
-  }
-  NoiseLevel times(float ratio) const { return {survey, factor * ratio, zoom}; }
-};
-
 /// One thread's memory, which lasts from tile to tile.
 struct Workspace {
+  Remover remover;
   Bands bands;
-  Bands coarse_bands;
   Composition composition;
   Pursuit<float>::Workspace pursuit;
-  Buffer<float> halving;
   Buffer<float> patches;
   Buffer<float> coordinates;
   Buffer<float> coefficients;
   Buffer<float> estimates;
 };
 
-/// Calls `visit(top, left, level)` for the tile's patches, in row order. Those without noise go
-/// into the composition as they are, and those that hold nothing but padding are left out.
-template <class Visit>
-void each_noisy_patch(const NoiseLevel& noise, Index side, Workspace& workspace, Visit visit) {
-  Composition& composition = workspace.composition;
-  const Bands& bands = workspace.bands;
-  const float centre = static_cast<float>(side - 1) / 2;
-  for (const Index top : composition.tops()) {
-    const auto [begin, end] = bands.data_columns(top, side);
-    for (const Index left : composition.lefts()) {
-      if (left + side <= begin || left >= end) continue;
-      const float level = noise.at(top + centre, left + centre);
-      if (level < negligible_variance) {
-        composition.add_unchanged(top, left);
-      } else {
-        visit(top, left, level);
-      }
-    }
-  }
-}
+/// One part of one slice to code. All values are in the slice's working units.
+struct Tile {
+  /// Receives the noise in `count` pixels from (y, x) on: what lies above the low band, and what
+  /// lies in it. That is null where it is not cleaned.
+  using Sink =
+      std::function<void(Index y, Index x, Index count, const float* detail, const float* low)>;
+
+  Region region;
+  const Stack& stack;
+  const NoiseLevel& noise;
+  bool cleans_low_band;
+  Sink sink;
+  Workspace& workspace;
+  /// False once the call has failed or been cancelled.
+  std::function<bool()> keep_going;
+};
 
 class Coder {
  public:
-  virtual ~Coder() = default;
+  struct Traits {
+    /// The slices that it can use on each side.
+    Index reach = 0;
+    /// If its pixels do not depend on the tiles, the side of the largest that it wants.
+    Index free_tile_side = 0;
+    /// Whether it prepares for the spectrum of the whole series.
+    bool needs_spectrum = true;
+    /// The share of the removed noise that is put back, lest tissue look like wax. A coder without
+    /// one is followed as it is, and never asked to clean the low band.
+    float grain = 0;
+    /// Whether it rounds so coarsely that it wants Slice::in_exact_units().
+    bool rounds_its_input = false;
+  };
 
-  /// Adds to the workspace's composition an estimate of each patch's detail band.
-  virtual void code(const NoiseLevel& noise, Workspace& workspace, Team& team,
-                    int worker) const = 0;
+  struct Setting {
+    /// Set if the coder needs it.
+    const Spectrum* spectrum;
+    /// What the noise's variance is multiplied by.
+    double overstatement;
+    /// False if no tile will ask for that.
+    bool cleans_low_band;
+  };
+
+  /// Any number of threads may call it, while the coder lives.
+  using Coding = std::function<void(const Tile& tile)>;
+
+  virtual ~Coder() = default;
+  virtual Traits traits() const = 0;
+  virtual Coding prepare(const Setting& setting, Team& team) const = 0;
 };
+
+using SharedDictionary = std::shared_ptr<const DictionaryData>;
+
+std::unique_ptr<Coder> fdsc2_coder(const SharedDictionary& dictionary, const Options& options);
+std::unique_ptr<Coder> grouped_coder(const SharedDictionary& dictionary, const Options& options);
+std::unique_ptr<Coder> learned_coder(const Options& options);
 
 }  // namespace fdsc::detail

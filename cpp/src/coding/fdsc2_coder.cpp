@@ -1,9 +1,37 @@
-#include "coding/fdsc2_coder.hpp"
+// The published coder: pursuit of each mid patch, whose code also rebuilds the high band.
+#include "coding/patches.hpp"
 
 namespace fdsc::detail {
+namespace {
 
-Fdsc2Coder::Fdsc2Coder(const DictionaryData& dictionary)
+class Fdsc2Coder final : public Coder {
+ public:
+  Fdsc2Coder(const DictionaryData& dictionary, const Options& options);
+
+  Traits traits() const override { return {}; }
+
+  Coding prepare(const Setting& setting, Team& /*team*/) const override {
+    // The paper's sigma is that of white noise with the same energy in the mid band.
+    const Spectrum& mid = Spectrum::mid_band();
+    const double whiteness = (*setting.spectrum * mid).variance() / mid.variance();
+    const auto factor = static_cast<float>(gamma_ * whiteness * setting.overstatement);
+    return [this, factor](const Tile& tile) { code(tile, factor); };
+  }
+
+ private:
+  void code(const Tile& tile, float factor) const;
+
+  Index side_;
+  double gamma_;
+  float eta_;
+  Pursuit<float> pursuit_;
+  Matrix details_;  // mid + high of each atom
+};
+
+Fdsc2Coder::Fdsc2Coder(const DictionaryData& dictionary, const Options& options)
     : side_(dictionary.patch_size),
+      gamma_(options.gamma),
+      eta_(static_cast<float>(options.eta)),
       pursuit_(ConstView(dictionary.mid.data(), {dictionary.atom_count(), side_ * side_})),
       details_(dictionary.atom_count(), side_ * side_) {
   const Index length = side_ * side_;
@@ -14,9 +42,10 @@ Fdsc2Coder::Fdsc2Coder(const DictionaryData& dictionary)
   }
 }
 
-void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team, int worker) const {
+void Fdsc2Coder::code(const Tile& tile, float factor) const {
   constexpr Index batch = 384;
   const kernels::Table& kernel = kernels::active();
+  Workspace& workspace = tile.workspace;
   const Bands& bands = workspace.bands;
   Composition& composition = workspace.composition;
   const Index length = side_ * side_;
@@ -35,10 +64,10 @@ void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team,
       for (Index k = 0; k < stride; ++k) estimate[k] += value * atom[k];
     }
     composition.add(corners[i].first, corners[i].second, estimate);
-    return i % 16 != 0 || team.keep_going(worker);
+    return i % 16 != 0 || tile.keep_going();
   };
   const auto code_batch = [&] {
-    if (team.keep_going(worker)) {
+    if (tile.keep_going()) {
       pursuit_.code(patches, tolerances.data(), count_of(corners), 0, workspace.pursuit,
                     add_estimate);
     }
@@ -46,7 +75,7 @@ void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team,
     tolerances.clear();
   };
 
-  each_noisy_patch(noise, side_, workspace, [&](Index top, Index left, float level) {
+  const auto gather = [&](Index top, Index left, float level) {
     float* patch = patches + count_of(corners) * stride;
     kernel.gather_patch(bands.mid(top, left), bands.stride(), side_, 1, patch);
     std::fill(patch + length, patch + stride, 0.0F);
@@ -55,8 +84,23 @@ void Fdsc2Coder::code(const NoiseLevel& noise, Workspace& workspace, Team& team,
     corners.emplace_back(top, left);
     tolerances.push_back(tolerance);
     if (count_of(corners) == batch) code_batch();
-  });
+  };
+  const Region& region = tile.region;
+  each_noisy_patch(*tile.stack.middle, region, {side_}, workspace, variance_of(tile.noise, factor),
+                   gather);
   code_batch();
+
+  std::array<float, Tiles::usual_side> removed{};
+  for (Index y = region.top; y < region.bottom(); ++y) {
+    composition.removed(y, eta_, removed.data());
+    tile.sink(y, region.left, region.columns, removed.data(), nullptr);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Coder> fdsc2_coder(const SharedDictionary& dictionary, const Options& options) {
+  return std::make_unique<Fdsc2Coder>(*dictionary, options);
 }
 
 }  // namespace fdsc::detail

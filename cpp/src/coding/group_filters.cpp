@@ -82,33 +82,26 @@ GroupFilters::Panel empty_panel(FilterEffort effort, Index length) {
 
 }  // namespace
 
-std::vector<GroupFilters> prepare_filters(const Mixture& mixture,
-                                          const std::vector<Spectrum>& spectra, FilterEffort effort,
-                                          Team& team) {
+GroupFilters prepare_filters(const Mixture& mixture, const Spectrum& spectrum, FilterEffort effort,
+                             Team& team) {
   const Index groups = mixture.groups();
-  const Index count = count_of(spectra);
-  std::vector<SharedBasis> bases = shared_bases(mixture, spectra, team);
-  std::vector<GroupFilters> filters(count);
-  for (GroupFilters& one : filters) one.groups.resize(groups);
-  std::vector<std::vector<float>> variances(count * groups);
-  team.run(count_of(variances), [&](Index task, int /*worker*/) {
-    variances[task] = diagonalise(mixture, task % groups, bases[task / groups], effort.steps,
-                                  filters[task / groups].groups[task % groups]);
+  SharedBasis basis = shared_basis(mixture, spectrum, team);
+  GroupFilters filters;
+  filters.groups.resize(groups);
+  std::vector<std::vector<float>> variances(groups);
+  team.run(groups, [&](Index group, int /*worker*/) {
+    variances[group] = diagonalise(mixture, group, basis, effort.steps, filters.groups[group]);
   });
-  team.run(count, [&](Index i, int /*worker*/) {
-    filters[i].to_shared = std::move(bases[i].from_pixels);
-    filters[i].flat_synthesis = flat_synthesis(bases[i]);
-    filters[i].panels.assign(divide_up(groups, width),
-                             empty_panel(effort, mixture.side * mixture.side));
-    const std::vector<float>* own = &variances[i * groups];
-    float typical = 0;
-    for (Index group = 0; group < groups; ++group) {
-      typical += std::accumulate(own[group].begin(), own[group].begin() + leading, 0.0F) / groups;
-    }
-    for (Index group = 0; group < groups; ++group) {
-      tabulate(own[group], typical, mixture.weights[group], effort, group, filters[i]);
-    }
-  });
+  filters.to_shared = std::move(basis.from_pixels);
+  filters.flat_synthesis = flat_synthesis(basis);
+  filters.panels.assign(divide_up(groups, width), empty_panel(effort, mixture.side * mixture.side));
+  float typical = 0;
+  for (const std::vector<float>& own : variances) {
+    typical += std::accumulate(own.begin(), own.begin() + leading, 0.0F) / groups;
+  }
+  for (Index group = 0; group < groups; ++group) {
+    tabulate(variances[group], typical, mixture.weights[group], effort, group, filters);
+  }
   return filters;
 }
 

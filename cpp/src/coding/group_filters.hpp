@@ -41,9 +41,7 @@ struct FilterEffort {
   int steps;
 };
 
-/// One set of filters for each spectrum.
-std::vector<GroupFilters> prepare_filters(const Mixture& mixture,
-                                          const std::vector<Spectrum>& spectra, FilterEffort effort,
-                                          Team& team);
+GroupFilters prepare_filters(const Mixture& mixture, const Spectrum& spectrum, FilterEffort effort,
+                             Team& team);
 
 }  // namespace fdsc::detail

@@ -1,226 +1,151 @@
-#include "coding/grouped_coder.hpp"
-
-#include <cmath>
-#include <numeric>
+// The plain 2-D coder, which learns from references and can only shrink.
+#include "coding/group_shrinkage.hpp"
+#include "coding/patches.hpp"
 
 namespace fdsc::detail {
 namespace {
 
-using kernels::scale_count;
-using kernels::width;
-
-struct Patch {
-  std::int32_t top;
-  std::int32_t left;
-  float sigma;
-  /// Where each pixel of the turned patch comes from; null if it is coded as it lies.
-  const std::uint8_t* turn;
+/// How one scale is coded: whose groups, a patch at every how many pixels, and how carefully.
+struct Effort {
+  Preset groups;
+  Index step;
+  FilterEffort filters;
+  float flat_margin;
 };
 
-/// Codes patches that share a noise texture. Each stage is a matrix product over many of them.
-class Batch {
- public:
-  Batch(const GroupFilters& filters, Index side, float flat_margin, Workspace& workspace)
-      : filters_(filters),
-        side_(side),
-        flat_margin_(flat_margin),
-        stride_(filters.to_shared.stride()),
-        workspace_(workspace),
-        pixels_(room(workspace.patches, chunk * stride_ + width)),
-        shared_(room(workspace.coordinates, (most_waiting + 2 * chunk) * stride_)),
-        coefficients_(room(workspace.coefficients,
-                           chunk * std::max(stride_, filters.panels[0].analysis.stride()))),
-        estimates_(room(workspace.estimates, chunk * stride_ + width)) {}
+/// For each preset, the slice itself and then at half size, which cleans the low band.
+constexpr std::array<std::array<Effort, 2>, 3> efforts{{
+    {{{Preset::fast, 4, {32, 8, 1}, 2}, {Preset::fast, 4, {32, 8, 1}, 3}}},
+    {{{Preset::balanced, 3, {48, 12, 1}, 1}, {Preset::fast, 3, {48, 12, 1}, 3}}},
+    {{{Preset::best, 2, {64, 24, 4}, 0.7F}, {Preset::balanced, 3, {48, 12, 1}, 2}}},
+}};
 
-  void code(const std::vector<Patch>& patches) {
-    for (Index first = 0; first < count_of(patches); first += chunk) {
-      sort_out(&patches[first], std::min(chunk, count_of(patches) - first));
-      if (count_of(waiting_) >= most_waiting || first + chunk >= count_of(patches)) {
-        filter(choose());
-        waiting_.clear();
-      }
-    }
+/// Choosing the likeliest group fits the noise a little. Overstating the noise makes up for that.
+constexpr double overstatement = 1.15;
+/// A patch knows its middle best, and a taper also hides the grid of patches.
+constexpr float taper = 2;
+
+class Scale {
+ public:
+  Scale(const DictionaryData& dictionary, const Effort& effort, const Spectrum& spectrum,
+        Team& team)
+      : flat_margin_(effort.flat_margin) {
+    const Mixture& mixture = dictionary.mixtures[static_cast<int>(effort.groups)];
+    layout_ = {mixture.side, effort.step, true, taper};
+    filters_ = prepare_filters(mixture, spectrum, effort.filters, team);
+  }
+
+  /// Leaves the region's estimate in the workspace's composition.
+  template <class VarianceAt>
+  void code(const Slice& slice, const Region& region, VarianceAt variance_at,
+            Workspace& workspace) const {
+    std::vector<NoisyPatch> patches;
+    each_noisy_patch(slice, region, layout_, workspace, variance_at,
+                     [&](Index top, Index left, float variance) {
+                       patches.push_back({static_cast<std::int32_t>(top),
+                                          static_cast<std::int32_t>(left), std::sqrt(variance)});
+                     });
+    shrink_patches(patches, filters_, layout_.side, flat_margin_, workspace);
   }
 
  private:
-  /// Rows that go through one product, and stay in the first-level cache.
-  static constexpr Index chunk = 48;
-  /// More waiting patches share each group's matrices, until they crowd them out of the cache.
-  static constexpr Index most_waiting = 768;
-  /// The shared coordinates that decide whether a patch is flat.
-  static constexpr Index tested = 2 * width;
-
-  float* shared(Index patch) const { return shared_ + patch * stride_; }
-
-  bool is_flat(const float* coordinates) const {
-    const auto within_noise = [&](Index count) {
-      return kernel_.energy(coordinates, count) <= count + flat_margin_ * std::sqrt(2.0F * count);
-    };
-    return within_noise(width) && within_noise(tested);
-  }
-
-  /// Finishes the flat patches, and leaves the others waiting in shared coordinates.
-  void sort_out(const Patch* patches, Index count) {
-    for (Index i = 0; i < count; ++i) gather(patches[i], pixels_ + i * stride_);
-    kernels::Product<float> product = times(filters_.to_shared);
-    product.columns = tested;
-    multiply_rows(count, rows_at(pixels_, stride_), product, coefficients_, tested);
-
-    std::array<Index, chunk> flat{};
-    std::array<Index, chunk> busy{};
-    Index flat_count = 0;
-    Index busy_count = 0;
-    for (Index i = 0; i < count; ++i) {
-      (is_flat(coefficients_ + i * tested) ? flat[flat_count++] : busy[busy_count++]) = i;
-    }
-    multiply_rows(
-        flat_count, [&](Index i) { return coefficients_ + flat[i] * tested; },
-        times(filters_.flat_synthesis), estimates_, stride_);
-    for (Index i = 0; i < flat_count; ++i) add(patches[flat[i]], i, 0);
-
-    float* rows = shared(count_of(waiting_));
-    product.right += tested;
-    product.columns = stride_ - tested;
-    multiply_rows(
-        busy_count, [&](Index i) { return pixels_ + busy[i] * stride_; }, product, rows + tested,
-        stride_);
-    for (Index i = 0; i < busy_count; ++i) {
-      std::copy_n(coefficients_ + busy[i] * tested, tested, rows + i * stride_);
-      waiting_.push_back(patches[busy[i]]);
-    }
-  }
-
-  std::vector<kernels::GroupChoice> choose() const {
-    constexpr Index together = 12;
-    const Index count = count_of(waiting_);
-    std::vector<kernels::GroupChoice> choices(count, {std::numeric_limits<float>::lowest(), 0});
-    std::int32_t first_group = 0;
-    for (const GroupFilters::Panel& panel : filters_.panels) {
-      const Index columns = panel.analysis.stride();
-      const kernels::GroupScores table{panel.gains[0], panel.offsets[0], columns / width,
-                                       first_group};
-      for (Index first = 0; first < count; first += together) {
-        const Index size = std::min(together, count - first);
-        multiply_rows(size, rows_at(shared(first), stride_), times(panel.analysis), coefficients_,
-                      columns);
-        kernel_.score_groups(table, coefficients_, size, &choices[first]);
-      }
-      first_group += width;
-    }
-    return choices;
-  }
-
-  void filter(const std::vector<kernels::GroupChoice>& choices) {
-    std::vector<Index> ends(filters_.groups.size() + 1);
-    for (const auto& choice : choices) ++ends[choice.code / scale_count + 1];
-    std::partial_sum(ends.begin(), ends.end(), ends.begin());
-    std::vector<Index> order(choices.size());
-    for (Index i = 0; i < count_of(choices); ++i) order[ends[choices[i].code / scale_count]++] = i;
-
-    Index first = 0;
-    for (Index group = 0; group < count_of(filters_.groups); ++group) {
-      while (first < ends[group]) {
-        const Index count = std::min(chunk, ends[group] - first);
-        filter_group(filters_.groups[group], &order[first], count, choices);
-        first += count;
-      }
-    }
-  }
-
-  void filter_group(const GroupFilters::Group& group, const Index* members, Index count,
-                    const std::vector<kernels::GroupChoice>& choices) {
-    const Index rank = group.analysis.stride();
-    multiply_rows(
-        count, [&](Index i) { return shared(members[i]); }, times(group.analysis), coefficients_,
-        rank);
-    // What lies outside the group is kept as far as it exceeds noise, so that detail which no group
-    // knows is not lost.
-    constexpr float chance = 1.15F;  // how far noise alone may exceed its mean
-    const float outside_noise =
-        chance * static_cast<float>(side_ * side_ - group.analysis.columns());
-    std::array<float, chunk> passes{};
-    for (Index i = 0; i < count; ++i) {
-      float* values = coefficients_ + i * rank;
-      const float total = kernel_.energy(shared(members[i]), stride_);
-      constexpr float rounding = 1e-4F;  // of the total, which the difference cannot resolve
-      const float outside = std::max(total - kernel_.energy(values, rank), rounding * total);
-      passes[i] = std::max(0.0F, 1 - outside_noise / outside);
-      kernel_.shrink(values, group.gains[choices[members[i]].code % scale_count], passes[i], rank);
-    }
-    multiply_rows(count, rows_at(coefficients_, rank), times(group.synthesis), estimates_, stride_);
-    for (Index i = 0; i < count; ++i) add(waiting_[members[i]], i, passes[i]);
-  }
-
-  void gather(const Patch& patch, float* out) {
-    const Bands& bands = workspace_.bands;
-    kernel_.gather_patch(bands.detail(patch.top, patch.left), bands.stride(), side_,
-                         1 / patch.sigma, patch.turn != nullptr ? unturned_.data() : out);
-    if (patch.turn == nullptr) return;
-    for (Index i = 0; i < side_ * side_; ++i) out[i] = unturned_[patch.turn[i]];
-  }
-
-  void add(const Patch& patch, Index estimate, float pass) {
-    const float* values = estimates_ + estimate * stride_;
-    if (patch.turn != nullptr) {
-      for (Index i = 0; i < side_ * side_; ++i) unturned_[patch.turn[i]] = values[i];
-      values = unturned_.data();
-    }
-    workspace_.composition.add(patch.top, patch.left, values, patch.sigma, pass);
-  }
-
-  const kernels::Table& kernel_ = kernels::active();
-  const GroupFilters& filters_;
-  Index side_;
+  PatchLayout layout_;
+  GroupFilters filters_;
   float flat_margin_;
-  Index stride_;
-  Workspace& workspace_;
-  float* pixels_;
-  float* shared_;
-  float* coefficients_;
-  float* estimates_;
-  std::vector<Patch> waiting_;
-  std::array<float, largest_patch * largest_patch + width> unturned_{};
+};
+
+Slice as_slice(const Matrix& plane) {
+  return Slice(ConstView(plane[0], {plane.rows(), plane.columns()}, {0, plane.stride(), 1}));
+}
+
+/// The means of 2x2 pixels; padding in any of them makes padding.
+Matrix halved(const Slice& slice, const Region& cells) {
+  Matrix half(cells.rows, cells.columns);
+  Matrix rows(2, 2 * cells.columns);
+  for (Index y = 0; y < cells.rows; ++y) {
+    slice.read({2 * (cells.top + y), 2 * cells.left, 2, rows.columns()}, rows[0], rows.stride());
+    for (Index x = 0; x < cells.columns; ++x) {
+      half[y][x] =
+          (rows[0][2 * x] + rows[1][2 * x] + (rows[0][2 * x + 1] + rows[1][2 * x + 1])) / 4;
+    }
+  }
+  return half;
+}
+
+/// The low band's noise: the smooth part of what coding at half size removes, enlarged.
+Matrix low_band_noise(const Scale& coarse, float factor, const Tile& tile) {
+  constexpr Index smoothing = 4;  // what the narrow filter and the enlarging read around a cell
+  constexpr Index context = 12;   // what the patches read around those
+  const Region cells = tile.region.halved();
+  const Region outer = cells.grown(smoothing + context);
+  const Region coded{context, context, cells.rows + 2 * smoothing, cells.columns + 2 * smoothing};
+  const Matrix half = halved(*tile.stack.middle, outer);
+  const auto variance_at = [&, full = variance_of(tile.noise, factor)](float y, float x) {
+    return full(2 * (outer.top + y), 2 * (outer.left + x));
+  };
+  coarse.code(as_slice(half), coded, variance_at, tile.workspace);
+  Bands& bands = tile.workspace.bands;
+  Matrix removed(coded.rows, coded.columns);
+  for (Index y = 0; y < coded.rows; ++y) {
+    tile.workspace.composition.removed(coded.top + y, 0, removed[y]);
+    bands.mark_padding(coded.top + y, coded.left, coded.columns, 0, removed[y]);
+  }
+
+  bands.split(as_slice(removed), Region{smoothing, smoothing, cells.rows, cells.columns}.grown(1));
+  Matrix low(2 * cells.rows, 2 * cells.columns);
+  std::vector<float> line(cells.columns + 2);
+  for (Index y = 0; y < low.rows(); ++y) {
+    const auto smooth = [&](Index row, Index x) {
+      return bands.image(row, smoothing - 1)[x] - bands.high(row, smoothing - 1)[x];
+    };
+    const Index near = smoothing + y / 2;
+    const Index far = y % 2 == 0 ? near - 1 : near + 1;
+    for (Index x = 0; x < count_of(line); ++x)
+      line[x] = (3 * smooth(near, x) + smooth(far, x)) / 16;
+    for (Index x = 0; x < cells.columns; ++x) {
+      low[y][2 * x] = 3 * line[x + 1] + line[x];
+      low[y][2 * x + 1] = 3 * line[x + 1] + line[x + 2];
+    }
+  }
+  return low;
+}
+
+class GroupedCoder final : public Coder {
+ public:
+  GroupedCoder(SharedDictionary dictionary, Preset preset)
+      : dictionary_(std::move(dictionary)), efforts_(efforts[static_cast<int>(preset)]) {}
+
+  Traits traits() const override { return {0, 0, true, 0.17F}; }
+
+  Coding prepare(const Setting& setting, Team& team) const override {
+    std::vector<Scale> scales;
+    scales.emplace_back(*dictionary_, efforts_[0], *setting.spectrum, team);
+    if (setting.cleans_low_band) {
+      scales.emplace_back(*dictionary_, efforts_[1], setting.spectrum->halved(), team);
+    }
+    const auto factor = static_cast<float>(overstatement * setting.overstatement);
+    return [scales = std::move(scales), factor](const Tile& tile) {
+      const Region& region = tile.region;
+      const Matrix low = tile.cleans_low_band ? low_band_noise(scales[1], factor, tile) : Matrix();
+      scales[0].code(*tile.stack.middle, region, variance_of(tile.noise, factor), tile.workspace);
+      std::array<float, Tiles::usual_side> detail{};
+      for (Index y = region.top; y < region.bottom(); ++y) {
+        tile.workspace.composition.removed(y, 0, detail.data());
+        tile.sink(y, region.left, region.columns, detail.data(),
+                  tile.cleans_low_band ? low[y - region.top] : nullptr);
+      }
+    };
+  }
+
+ private:
+  SharedDictionary dictionary_;
+  std::array<Effort, 2> efforts_;
 };
 
 }  // namespace
 
-GroupedCoder::GroupedCoder(const Mixture& mixture, const std::vector<NoiseTexture>& textures,
-                           const GroupedSettings& settings, Team& team)
-    : side_(mixture.side), settings_(settings), turns_(turned_orders(side_)) {
-  std::vector<Spectrum> spectra;
-  for (const NoiseTexture& texture : textures) {
-    streaks_.push_back(texture.streaks);
-    spectra.push_back(texture.spectrum);
-  }
-  filters_ = prepare_filters(mixture, spectra, settings.effort, team);
-}
-
-Index GroupedCoder::nearest_texture(Streaks streaks) const {
-  const auto distance = [&](Streaks other) {
-    const float cos = other.cos - streaks.cos;
-    const float sin = other.sin - streaks.sin;
-    return cos * cos + sin * sin;
-  };
-  const auto nearer = [&](Streaks a, Streaks b) { return distance(a) < distance(b); };
-  return std::min_element(streaks_.begin(), streaks_.end(), nearer) - streaks_.begin();
-}
-
-void GroupedCoder::code(const NoiseLevel& noise, Workspace& workspace, Team& /*team*/,
-                        int /*worker*/) const {
-  const float centre = static_cast<float>(side_ - 1) / 2;
-  std::vector<std::vector<Patch>> patches(filters_.size());
-  each_noisy_patch(noise, side_, workspace, [&](Index top, Index left, float variance) {
-    const Streaks streaks =
-        filters_.size() == 1 ? Streaks{} : noise.streaks_at(top + centre, left + centre);
-    const Index texture = nearest_texture({std::abs(streaks.cos), std::abs(streaks.sin)});
-    const int turn = (streaks.sin < 0 ? mirror_image : 0) + (streaks.cos < 0 ? transposition : 0);
-    patches[texture].push_back({static_cast<std::int32_t>(top), static_cast<std::int32_t>(left),
-                                std::sqrt(variance),
-                                texture == 0 || turn == 0 ? nullptr : turns_[turn].data()});
-  });
-  for (Index texture = 0; texture < count_of(filters_); ++texture) {
-    Batch(filters_[texture], side_, settings_.flat_margin, workspace).code(patches[texture]);
-  }
+std::unique_ptr<Coder> grouped_coder(const SharedDictionary& dictionary, const Options& options) {
+  return std::make_unique<GroupedCoder>(dictionary, options.preset);
 }
 
 }  // namespace fdsc::detail

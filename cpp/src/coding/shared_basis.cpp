@@ -103,8 +103,7 @@ SharedBasis interleave(const Half& even, const Half& odd) {
 
 }  // namespace
 
-std::vector<SharedBasis> shared_bases(const Mixture& mixture, const std::vector<Spectrum>& spectra,
-                                      Team& team) {
+SharedBasis shared_basis(const Mixture& mixture, const Spectrum& spectrum, Team& team) {
   const Index side = mixture.side;
   Matrix signal;
   Matrix blur;
@@ -112,19 +111,15 @@ std::vector<SharedBasis> shared_bases(const Mixture& mixture, const std::vector<
     if (task == 0) {
       signal = pooled_covariance(mixture);
     } else {
-      blur = kernel_blur(spectra[0], side);
+      blur = kernel_blur(spectrum, side);
     }
   });
-  std::vector<Half> halves(2 * spectra.size());
-  team.run(count_of(halves), [&](Index i, int /*worker*/) {
-    halves[i] = factorise(half_space(side * side, i % 2 == 0 ? 1 : -1), signal, blur,
-                          noise_covariance(spectra[i / 2], side));
+  std::array<Half, 2> halves;
+  team.run(2, [&](Index i, int /*worker*/) {
+    halves[i] = factorise(half_space(side * side, i == 0 ? 1 : -1), signal, blur,
+                          noise_covariance(spectrum, side));
   });
-  std::vector<SharedBasis> bases(spectra.size());
-  team.run(count_of(bases), [&](Index i, int /*worker*/) {
-    bases[i] = interleave(halves[2 * i], halves[2 * i + 1]);
-  });
-  return bases;
+  return interleave(halves[0], halves[1]);
 }
 
 }  // namespace fdsc::detail

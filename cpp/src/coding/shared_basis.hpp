@@ -19,8 +19,6 @@ struct SharedBasis {
   std::vector<float> variances;
 };
 
-/// One basis for each noise spectrum.
-std::vector<SharedBasis> shared_bases(const Mixture& mixture, const std::vector<Spectrum>& spectra,
-                                      Team& team);
+SharedBasis shared_basis(const Mixture& mixture, const Spectrum& spectrum, Team& team);
 
 }  // namespace fdsc::detail

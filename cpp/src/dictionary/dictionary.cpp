@@ -5,6 +5,7 @@
 #include "dictionary/groups.hpp"
 #include "dictionary/pruning.hpp"
 #include "support/checks.hpp"
+#include "support/embedded.hpp"
 #include "support/statistics.hpp"
 
 namespace fdsc {
@@ -60,6 +61,12 @@ void choose_atoms(const PatchDatabase& database, const BuildOptions& options, Te
 
 Dictionary::Dictionary(DictionaryData data)
     : data_(std::make_shared<const DictionaryData>(std::move(data))) {}
+
+Dictionary Dictionary::builtin() {
+  static const Dictionary dictionary =
+      from_bytes(builtin_dictionary_file().data(), builtin_dictionary_file().size());
+  return dictionary;
+}
 
 Dictionary Dictionary::build(const std::vector<Image>& references, const BuildOptions& options,
                              const Execution& execution) {

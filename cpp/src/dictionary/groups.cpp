@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "image/turns.hpp"
+#include "dictionary/turns.hpp"
 #include "support/eigensystem.hpp"
 
 namespace fdsc::detail {

@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "fdsc/dictionary.hpp"
-#include "noise/surveyor.hpp"
+#include "noise/level.hpp"
 #include "support/checks.hpp"
 
 namespace fdsc::detail {
@@ -29,7 +29,8 @@ std::vector<std::pair<Index, Index>> choose_slices(const std::vector<Image>& ref
 }
 
 /// How much a patch is wanted, in the image's units; 0 for a constant.
-double interest(const Bands& bands, const Region& patch, const SurveyedSlice& source) {
+double interest(const Bands& bands, const Region& patch, const Slice& slice,
+                const NoiseLevel& level) {
   constexpr float rounding = 1e-10F;
   constexpr float mid_to_high = 0.3F;  // of the energy of a soft kernel's noise
   float energy = 0;
@@ -40,11 +41,12 @@ double interest(const Bands& bands, const Region& patch, const SurveyedSlice& so
   energy /= static_cast<float>(patch.rows * patch.columns);
   const float low = *bands.low(patch.top, patch.left);
   if (energy <= rounding * (1 + low * low) || bands.count_padding(patch) > 0) return 0;
-  const float noise =
-      source.survey.level_at(patch.top + 0.5F * patch.rows, patch.left + 0.5F * patch.columns);
+  const double sigma =
+      level.sigma_at(patch.top + 0.5F * patch.rows, patch.left + 0.5F * patch.columns);
+  const auto noise = static_cast<float>(sigma * sigma) * high_band_share(level.typical_texture());
   // Noise still counts for a little, so that references without anatomy give a dictionary too.
   const float anatomy = std::max(energy - mid_to_high * noise, 1e-6F * energy);
-  return std::sqrt(anatomy) / source.slice.units().scale;
+  return std::sqrt(anatomy) / slice.units().scale;
 }
 
 }  // namespace
@@ -61,19 +63,19 @@ PatchDatabase::PatchDatabase(const std::vector<Image>& references, Index side, I
 
   std::vector<Bands> workspaces(team.size());
   for (const auto& [image, z] : chosen) {
-    const SurveyedSlice source = Surveyor(references[image], {}, team).one(z);
-    const Shape shape = source.slice.shape();
+    const Slice slice(references[image], z);
+    const Shape shape = slice.shape();
     if (shape.rows < side || shape.columns < side) continue;
+    const NoiseLevel level = read_levels({&slice}, {}, team)[0];
     const auto number = static_cast<std::int32_t>(slices_.size());
-    slices_.push_back(source.slice);
+    slices_.push_back(slice);
 
     const Tiles corners({shape.rows - side + 1, shape.columns - side + 1});
     std::vector<std::vector<Place>> found(corners.count());
     const auto weigh_tile = [&](Index task, int worker) {
       const Region tile = corners[task];
       Bands& bands = workspaces[worker];
-      bands.split(source.slice,
-                  {tile.top, tile.left, tile.rows + side - 1, tile.columns + side - 1});
+      bands.split(slice, {tile.top, tile.left, tile.rows + side - 1, tile.columns + side - 1});
       std::seed_seq seeds{seed & 0xFFFFFFFF, seed >> 32, std::uint64_t(number),
                           std::uint64_t(task)};
       std::mt19937 random(seeds);
@@ -82,7 +84,7 @@ PatchDatabase::PatchDatabase(const std::vector<Image>& references, Index side, I
       for (Index y = tile.top; y < tile.bottom(); ++y) {
         for (Index x = tile.left; x < tile.right(); ++x) {
           if (uniform() > weighed_share) continue;
-          const double weight = interest(bands, {y, x, side, side}, source);
+          const double weight = interest(bands, {y, x, side, side}, slice, level);
           if (weight == 0) continue;
           // Exponential waiting times, in order, are a weighted sample without replacement.
           found[task].push_back({static_cast<float>(std::log(-std::log(uniform()) / weight)),

@@ -11,18 +11,28 @@ namespace fdsc {
 namespace detail {
 
 void Bands::split(const Slice& slice, const Region& region) {
-  const Region outer = region.grown(kernels::band_halo);
+  read(slice, region, kernels::band_halo);
+  kernels::active().split_bands(planes_);
+}
+
+void Bands::split_for_networks(const Slice& slice, const Region& region) {
+  read(slice, region, kernels::network_band_halo);
+  kernels::active().split_network_bands(planes_);
+}
+
+void Bands::read(const Slice& slice, const Region& region, Index halo) {
+  const Region outer = region.grown(halo);
   // The kernels run up to a vector past each row, and past the last.
   const Index stride = padded(outer.columns);
   const Index size = (outer.rows + 2) * stride;
   float* image = room(storage_, 6 * size);
   const auto plane = [&](Index number) { return image + number * size; };
   region_ = region;
-  planes_ = {image,    plane(1), plane(2),    plane(3),      plane(4),
-             plane(5), stride,   region.rows, region.columns};
+  halo_ = halo;
+  planes_ = {image,    plane(1), plane(2), plane(3),    plane(4),
+             plane(5), plane(3), stride,   region.rows, region.columns};
   whole_ = slice.read(outer, image, stride);
   if (!whole_) fill_(image, stride, outer.rows, outer.columns);
-  kernels::active().split_bands(planes_);
 }
 
 Index Bands::count_padding(const Region& part) const {

@@ -54,7 +54,7 @@ void Composition::clear(const float* noisy, Index stride) {
   sum_.stride = stride;
 }
 
-void Composition::change(Index y, float eta, float* out) const {
+void Composition::removed(Index y, float eta, float* out) const {
   const Index column = tile_.left - region_.left;
   const Index start = (y - region_.top) * sum_.stride + column;
   const float row_weight = down_.weights[y - region_.top];
@@ -63,7 +63,7 @@ void Composition::change(Index y, float eta, float* out) const {
   const float* noisy = sum_.detail + start;
   for (Index x = 0; x < tile_.columns; ++x) {
     const float weight = row_weight * column_weights[x];
-    out[x] = (sums[x] - weight * noisy[x]) / (eta + weight);
+    out[x] = -(sums[x] - weight * noisy[x]) / (eta + weight);
   }
 }
 
@@ -111,7 +111,8 @@ void compose(ConstView patches, ConstView image, double eta, View output,
       }
     }
     for (Index y = tile.top; y < tile.bottom(); ++y) {
-      composition.change(y, static_cast<float>(eta), values.data());
+      composition.removed(y, static_cast<float>(eta), values.data());
+      for (Index x = 0; x < tile.columns; ++x) values[x] = -values[x];
       slice.write_changed(y, tile.left, tile.columns, values.data(), output);
     }
   };

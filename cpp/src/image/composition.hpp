@@ -38,8 +38,8 @@ class Composition {
 
   void add_unchanged(Index top, Index left) { add(top, left, window_.data(), 0, 1); }
 
-  /// For row y of the tile: the composed value less the noisy one.
-  void change(Index y, float eta, float* out) const;
+  /// For row y of the tile: the noisy value less the composed one.
+  void removed(Index y, float eta, float* out) const;
 
  private:
   struct Axis {

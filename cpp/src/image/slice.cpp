@@ -3,10 +3,14 @@
 #include <cmath>
 #include <optional>
 
+#include "fdsc/steps.hpp"
+#include "support/checks.hpp"
 #include "support/statistics.hpp"
+#include "support/team.hpp"
 #include "support/views.hpp"
 
-namespace fdsc::detail {
+namespace fdsc {
+namespace detail {
 namespace {
 
 constexpr float missing = std::numeric_limits<float>::quiet_NaN();
@@ -103,6 +107,11 @@ Slice Slice::in_units(const kernels::Units& units) const {
   return other;
 }
 
+Slice Slice::in_exact_units() const {
+  const double scaled = spread_ * units_.scale;  // from 1 to 2, unless the scale had to be held
+  return scaled >= 1 && scaled < 2 ? in_units({units_.offset, 1 / spread_, units_.limit}) : *this;
+}
+
 void Slice::find_data_spans(double value) {
   const Index columns = shape().columns;
   for (Index y = 0; y < shape().rows; ++y) {
@@ -135,10 +144,11 @@ void Slice::choose_units(std::vector<double> values) {
   if (values.empty()) return;
   units_.offset = quantile(values, 0.5);
   for (double& value : values) value = std::abs(value - units_.offset);
-  const double spread = quantile(values, 0.98);
+  spread_ = quantile(values, 0.98);
   const int widest = pixels_.type == SampleType::float64 ? 1000 : 120;
   // A power of two changes no digit.
-  if (spread > 0) units_.scale = std::ldexp(1.0, -std::clamp(std::ilogb(spread), -widest, widest));
+  if (spread_ > 0)
+    units_.scale = std::ldexp(1.0, -std::clamp(std::ilogb(spread_), -widest, widest));
 }
 
 bool Slice::is_data(Index y, Index x) const {
@@ -186,7 +196,7 @@ bool Slice::read_inside(Index y, Index x, Index count, float* out) const {
 bool Slice::read(const Region& region, float* out, Index stride) const {
   const Index columns = shape().columns;
   const Index begin = std::max<Index>(region.left, 0);
-  const Index end = std::min(region.right(), columns);
+  const Index end = std::max(std::min(region.right(), columns), begin);
   // Where each column outside the slice finds its mirror image: nearly always within the region.
   std::vector<std::pair<Index, Index>> reflections;
   for (Index x = region.left; x < begin; ++x) reflections.emplace_back(x, mirrored(x, columns));
@@ -196,7 +206,7 @@ bool Slice::read(const Region& region, float* out, Index stride) const {
   for (Index row = 0; row < region.rows; ++row, out += stride) {
     const Index y = mirrored(region.top + row, shape().rows);
     prefetch(pixels_, std::min(y + rows_ahead, shape().rows - 1), begin, end);
-    whole &= read_inside(y, begin, end - begin, out + (begin - region.left));
+    if (begin < end) whole &= read_inside(y, begin, end - begin, out + (begin - region.left));
     for (const auto& [x, source] : reflections) {
       if (source >= begin && source < end) {
         out[x - region.left] = out[source - region.left];
@@ -208,10 +218,50 @@ bool Slice::read(const Region& region, float* out, Index stride) const {
   return whole;
 }
 
+bool Slice::has_data(const Region& region) const {
+  std::vector<float> row(region.columns);
+  for (Index y = region.top; y < region.bottom(); ++y) {
+    if (read_inside(y, region.left, region.columns, row.data())) return true;
+    if (!std::all_of(row.begin(), row.end(), [](float value) { return std::isnan(value); })) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void Slice::copy(const Region& region, const View& output) const {
+  const std::vector<float> no_change(region.columns);
+  for (Index y = region.top; y < region.bottom(); ++y) {
+    write_changed(y, region.left, region.columns, no_change.data(), output);
+  }
+}
+
 void Slice::write_changed(Index y, Index x, Index count, const float* change,
                           const View& output) const {
   kernels::active().store_row(row_of(pixels_, y, x), change, 1 / units_.scale, count,
                               row_of(output, y, x));
 }
 
-}  // namespace fdsc::detail
+}  // namespace detail
+
+void find_data(const Image& image, View mask, const Execution& execution) {
+  using namespace detail;
+  require_image(image);
+  const Shape shape = image.pixels.shape;
+  require_shape("mask", mask, shape);
+  Team team(execution);
+  const auto mark_slice = [&](Index z, int /*worker*/) {
+    const Slice slice(image, z);
+    std::vector<float> row(shape.columns);
+    for (Index y = 0; y < shape.rows; ++y) {
+      slice.read({y, 0, 1, shape.columns}, row.data(), 0);
+      for (float& value : row) value = std::isnan(value) ? 0 : 1;
+      kernels::active().store_row({}, row.data(), 1, shape.columns,
+                                  row_of(slices_of(mask, z), y, 0));
+    }
+  };
+  team.run(shape.slices, mark_slice, 1);
+  team.finish();
+}
+
+}  // namespace fdsc

@@ -25,9 +25,18 @@ class Slice {
 
   /// The same pixels and padding in other units.
   Slice in_units(const kernels::Units& units) const;
+  /// Scaled to a spread of exactly 1, not by a power of two. The floats are then the same whatever
+  /// the image's units, as far as its own samples are exact.
+  Slice in_exact_units() const;
 
   /// Returns whether the region is free of padding.
   bool read(const Region& region, float* out, Index stride) const;
+
+  /// Whether any of a region within the slice is not padding.
+  bool has_data(const Region& region) const;
+
+  /// Writes a region to `output` as it is.
+  void copy(const Region& region, const View& output) const;
 
   /// Writes part of a row, plus a change in working units, to `output`.
   void write_changed(Index y, Index x, Index count, const float* change, const View& output) const;
@@ -48,6 +57,7 @@ class Slice {
   ConstView mask_;
   std::vector<Span> data_spans_;  // for each row; empty without undeclared padding
   std::optional<double> fill_value_;
+  double spread_ = 0;
   kernels::Units units_{0, 1, std::numeric_limits<float>::max()};
 };
 

@@ -15,6 +15,8 @@ constexpr Index width = 16;
 
 /// Pixels that the two 7-tap filters read beyond the bands.
 constexpr Index band_halo = 6;
+/// The same for the networks' bands, whose wide filter has its taps two pixels apart.
+constexpr Index network_band_halo = 9;
 
 /// A row of the caller's samples.
 struct SampleRow {
@@ -32,34 +34,85 @@ struct Units {
 
 /// Planes that share a stride. Rows are read and written in whole vectors.
 struct BandPlanes {
-  const float* image;  // has band_halo pixels on every side
+  const float* image;  // has a halo on every side
   float* smooth;       // scratch, as large as the image
   float* low;
   float* mid;
   float* high;
-  float* detail;  // mid + high
+  float* detail;  // all but the low band
+  float* finest;  // for the networks, which have no use for `low` and `mid`
   Index stride;
   Index rows;
   Index columns;
 };
 
-constexpr Index block_size = 8;
+/// The networks hold 8-bit codes, in sheets of this many channels for each cell of an image.
+constexpr Index sheet_channels = 16;
+/// The code for 0, where values have a sign.
+constexpr std::int32_t signed_zero = 128;
+/// A convolution runs on to a multiple of this many cells.
+constexpr Index cells_at_once = 16;
 
-/// Means and extremes over one block of the bands.
-struct BlockMoments {
-  float low;
-  float mid_energy;
-  float high_energy;
-  float high_magnitude;  // the geometric mean, to a few per cent
-  float flat_share;      // pixels equal to their diagonal neighbour
-  // The structure tensor of the high band: across^2 + down^2, across^2 - down^2, 2 across down.
-  float gradient_energy;
-  float gradient_cos;
-  float gradient_sin;
-  // Of the image.
-  float lowest;
-  float highest;
-  float variance;
+/// One row of one sheet of a layer's output. Sums are exact, so every level gives the same codes.
+struct Convolution {
+  const std::uint8_t* input;  // the first output's first tap
+  Index input_row;            // bytes between rows
+  Index input_sheet;
+  Index sheets;
+  Index kernel;  // 1, 2 or 3 taps a side
+  Index stride;  // 2 only with a kernel of 2
+  /// [four inputs][tap][output][input]. Over all taps, a pair of inputs sums within 16 bits.
+  const std::int8_t* weights;
+  const std::int32_t* biases;
+  const float* scales;
+  Index count;
+  /// Either `reals` receives (sum + bias) * scale, or `codes` does, rounded, plus `skip` or `zero`.
+  float* reals;
+  std::uint8_t* codes;
+  const std::uint8_t* skip;
+  Index step;  // bytes between the cells of `codes`, and of `skip`
+  std::int32_t zero;
+};
+
+/// The level network reads squares of this many pixels a side.
+constexpr Index level_block = 32;
+
+/// Planes that share a stride. A cell is 2x2 pixels.
+struct LevelInput {
+  const float* finest;
+  const float* high;
+  const float* detail;
+  Index stride;
+  float scale;  // the mean magnitude of `high`
+  std::uint8_t* cells;
+  Index cell_row;  // bytes between rows
+};
+
+/// Two rows of pixels, which make one row of the remover's cells.
+struct RemoverInput {
+  struct Row {
+    const float* finest;
+    const float* high;
+    const float* detail;
+    const float* image;
+    const float* neighbours[4];  // null where there is none
+    const float* sigma;
+  };
+  Row rows[2];
+  const std::uint32_t* textures;  // four codes for each cell
+  Index columns;                  // read and written up to a multiple of `width`
+  std::uint8_t* sheets[2];
+};
+
+/// One row of cells. Adds `share` of the noise that the outputs make of the inputs, to two rows.
+struct RemoverOutput {
+  const float* outputs;
+  const std::uint8_t* sheets[2];
+  Index cells;
+  const float* sigma;
+  float share;
+  float* noise;
+  Index stride;  // of the last two
 };
 
 /// out[i] = rows[i] * right. `columns` is a multiple of 64 bytes.
@@ -165,7 +218,12 @@ struct Table {
   void (*store_row)(SampleRow from, const float* change, double scale, Index count, SampleRow to);
 
   void (*split_bands)(const BandPlanes& planes);
-  void (*block_moments)(const BandPlanes& planes, Index row, Index blocks, BlockMoments* out);
+  void (*split_network_bands)(const BandPlanes& planes);
+
+  void (*convolve)(const Convolution& row);
+  void (*encode_level_input)(const LevelInput& block);
+  void (*encode_remover_input)(const RemoverInput& input);
+  void (*decode_remover_output)(const RemoverOutput& output);
 
   void (*multiply_float)(const Product<float>& product);
   void (*multiply_double)(const Product<double>& product);

@@ -37,9 +37,8 @@ using Arithmetic = std::conditional_t<std::is_same_v<Sample, double>, double, fl
 template <class Sample, class Stride>
 inline bool load_samples(const Sample* from, Stride stride, Index count, const Units& units,
                          float* __restrict out) {
-  using Real = Arithmetic<Sample>;
-  const auto offset = static_cast<Real>(units.offset);
-  const auto scale = static_cast<Real>(units.scale);
+  const double offset = units.offset;
+  const double scale = units.scale;
   const float limit = units.limit;
   const auto convert = [&](Index first, auto size) {
     int missing = 0;

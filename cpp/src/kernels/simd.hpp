@@ -154,4 +154,89 @@ inline Ints add_byte_products(Ints total, Ints unsigned_bytes, Ints signed_bytes
 #endif
 }
 
+using Shorts = Vector<std::uint16_t>;  // unsigned, so that sums may wrap on their way
+
+/// Multiplies unsigned by signed bytes, and adds each pair's products, which must fit 16 bits.
+inline Shorts multiply_byte_pairs(Ints unsigned_bytes, Ints signed_bytes) {
+#if defined(__AVX512BW__)
+  return (Shorts)_mm512_maddubs_epi16((__m512i)unsigned_bytes, (__m512i)signed_bytes);
+#elif defined(__AVX2__)
+  return (Shorts)_mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
+#else
+  using Signed = Vector<std::int16_t>;
+  const auto u = (Shorts)unsigned_bytes;
+  const auto s = (Shorts)signed_bytes;
+  return (u & 0xff) * (Shorts)((Signed)(s << 8) >> 8) + (u >> 8) * (Shorts)((Signed)s >> 8);
+#endif
+}
+
+#if defined(__AVX512VNNI__)
+constexpr bool has_byte_products = true;
+#else
+constexpr bool has_byte_products = false;
+#endif
+
+inline Floats to_floats(Ints values) { return __builtin_convertvector(values, Floats); }
+
+/// To the nearest, and ties to even.
+inline Ints rounded(Floats values) {
+#if defined(__AVX512F__)
+  return (Ints)_mm512_maskz_cvtps_epi32(0xffff, values);
+#elif defined(__AVX2__)
+  return (Ints)_mm256_cvtps_epi32(values);
+#elif defined(__SSE2__)
+  return (Ints)_mm_cvtps_epi32(values);
+#elif defined(__aarch64__)
+  return (Ints)vcvtnq_s32_f32(values);
+#else
+  for (Index i = 0; i < lanes; ++i) values[i] = __builtin_rintf(values[i]);
+  return __builtin_convertvector(values, Ints);
+#endif
+}
+
+/// Four bytes, a lane for each. GCC would convert them one by one.
+inline Vector<std::int32_t, 16> load_four_bytes(const std::uint8_t* from) {
+#if defined(__AVX2__)
+  return (Vector<std::int32_t, 16>)_mm_cvtepu8_epi32(_mm_loadu_si32(from));
+#else
+  return Vector<std::int32_t, 16>{from[0], from[1], from[2], from[3]};
+#endif
+}
+
+/// A byte for each lane.
+inline Ints load_bytes(const std::uint8_t* from) {
+#if defined(__AVX512F__)
+  return (Ints)_mm512_maskz_cvtepu8_epi32(0xffff, (__m128i)load<std::uint8_t, 16>(from));
+#elif defined(__AVX2__)
+  return (Ints)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+#else
+  return load_four_bytes(from);
+#endif
+}
+
+/// The lanes of four vectors, one after the other, held to 0..255.
+inline Vector<std::uint8_t> to_bytes(const Ints (&v)[4]) {
+  using Bytes = Vector<std::uint8_t>;
+#if defined(__AVX512BW__)
+  const __m512i mixed = _mm512_packus_epi16(_mm512_packs_epi32((__m512i)v[0], (__m512i)v[1]),
+                                            _mm512_packs_epi32((__m512i)v[2], (__m512i)v[3]));
+  const Ints order{0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  return (Bytes)_mm512_maskz_permutexvar_epi32(0xffff, (__m512i)order, mixed);
+#elif defined(__AVX2__)
+  const __m256i mixed = _mm256_packus_epi16(_mm256_packs_epi32((__m256i)v[0], (__m256i)v[1]),
+                                            _mm256_packs_epi32((__m256i)v[2], (__m256i)v[3]));
+  return (Bytes)_mm256_permutevar8x32_epi32(mixed, (__m256i)Ints{0, 4, 1, 5, 2, 6, 3, 7});
+#elif defined(__SSE2__)
+  return (Bytes)_mm_packus_epi16(_mm_packs_epi32((__m128i)v[0], (__m128i)v[1]),
+                                 _mm_packs_epi32((__m128i)v[2], (__m128i)v[3]));
+#elif defined(__aarch64__)
+  const auto pair = [](Ints a, Ints b) { return vqmovn_high_s32(vqmovn_s32(a), b); };
+  return (Bytes)vqmovun_high_s16(vqmovun_s16(pair(v[0], v[1])), pair(v[2], v[3]));
+#else
+  Bytes bytes;
+  for (Index i = 0; i < 4 * lanes; ++i) bytes[i] = smaller(larger(v[i / lanes][i % lanes], 0), 255);
+  return bytes;
+#endif
+}
+
 }  // namespace fdsc::kernels::FDSC_LEVEL

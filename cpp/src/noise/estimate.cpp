@@ -11,31 +11,45 @@ namespace fdsc {
 namespace detail {
 namespace {
 
-NoiseModel model_of(const std::vector<SurveyedSlice>& slices, Team& team) {
-  const Spectrum spectrum = measure_spectrum(slices, team);
-  std::vector<double> sigmas;
-  for (const auto& [slice, survey] : slices) {
-    for (const Index block : survey.grid().sample()) {
-      if (!survey.is_noisy() || !survey.is_data(block) || !survey.in_object(block)) continue;
-      sigmas.push_back(std::sqrt(survey.levels()[block]) / slice.units().scale);
-    }
+/// Some slices of an image, with their noise.
+struct Sample {
+  std::vector<Slice> slices;
+  std::vector<NoiseLevel> levels;
+
+  Sample(const Image& image, const std::vector<Index>& indices, std::optional<double> water,
+         Team& team, double share = 0) {
+    for (const Index index : indices) slices.push_back(Slice(image, index).in_exact_units());
+    std::vector<const Slice*> pointers;
+    for (const Slice& slice : slices) pointers.push_back(&slice);
+    levels = read_levels(pointers, water, team, share);
   }
-  const double high_sigma = sigmas.empty() ? 0 : quantile(std::move(sigmas), 0.5);
-  return {spectrum.power, high_sigma / std::sqrt(Survey::expected_level(spectrum))};
+
+  /// In the image's units.
+  double sigma() const {
+    std::vector<double> sigmas;
+    for (Index i = 0; i < count_of(slices); ++i) {
+      if (levels[i].is_noisy())
+        sigmas.push_back(levels[i].typical_sigma() / slices[i].units().scale);
+    }
+    return sigmas.empty() ? 0 : quantile(std::move(sigmas), 0.5);
+  }
+};
+
+Sample first_noisy_sample(const Image& image, std::optional<double> water, Team& team) {
+  require_image(image);
+  require_water(water);
+  const std::vector<std::vector<Index>> samples = noise_samples(image.pixels.shape);
+  for (auto indices = samples.begin();; ++indices) {
+    Sample sample(image, *indices, water, team);
+    if (sample.sigma() > 0 || indices + 1 == samples.end()) return sample;
+  }
 }
 
 }  // namespace
 
-NoiseModel estimate_model(Surveyor& surveyor, Team& team) {
-  NoiseModel model;
-  for (const std::vector<Index>& sample : noise_samples(surveyor.shape())) {
-    std::vector<SurveyedSlice> slices = surveyor.several(sample);
-    model = model_of(slices, team);
-    if (model.sigma == 0) continue;
-    for (Index i = 0; i < count_of(sample); ++i) surveyor.keep(sample[i], std::move(slices[i]));
-    break;
-  }
-  return model;
+NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team) {
+  const Sample sample = first_noisy_sample(image, water, team);
+  return {measure_spectrum(sample.slices, sample.levels, team).power, sample.sigma()};
 }
 
 }  // namespace detail
@@ -58,35 +72,43 @@ std::vector<std::vector<Index>> noise_samples(Shape series) {
 
 NoiseModel estimate_noise(const Image& image, std::optional<double> water,
                           const Execution& execution) {
-  detail::require_image(image);
-  detail::require_water(water);
   detail::Team team(execution);
-  detail::Surveyor surveyor(image, water, team);
-  const NoiseModel model = detail::estimate_model(surveyor, team);
+  const NoiseModel model = detail::estimate_model(image, water, team);
   team.finish();
   return model;
 }
 
-void noise_map(const Image& image, const NoiseModel& model, View sigma, std::optional<double> water,
-               const Execution& execution) {
+double noise_sigma(const Image& image, std::optional<double> water, const Execution& execution) {
+  detail::Team team(execution);
+  const double sigma = detail::first_noisy_sample(image, water, team).sigma();
+  team.finish();
+  return sigma;
+}
+
+void noise_map(const Image& image, const NoiseModel& /*model*/, View sigma,
+               std::optional<double> water, const Execution& execution) {
   using namespace detail;
   require_image(image);
   require_water(water);
   const Shape shape = image.pixels.shape;
   require_shape("sigma", sigma, shape);
-  const float share = Survey::expected_level(spectrum_of(model));
+  const Tiles tiles(shape);
   Team team(execution);
-  Surveyor surveyor(image, water, team);
   for (Index z = 0; z < shape.slices; ++z) {
-    const SurveyedSlice source = surveyor.one(z, 1.0 / shape.slices);
-    team.run(shape.rows, [&](Index y, int /*worker*/) {
-      std::vector<float> row(shape.columns);
-      source.slice.read({y, 0, 1, shape.columns}, row.data(), 0);
-      for (Index x = 0; x < shape.columns; ++x) {
-        row[x] = std::isnan(row[x]) ? 0 : std::sqrt(source.survey.level_at(y, x) / share);
+    const Sample sample(image, {z}, water, team, 1.0 / shape.slices);
+    const Slice& slice = sample.slices[0];
+    team.run(tiles.count(), [&](Index task, int /*worker*/) {
+      const Region tile = tiles[task];
+      Matrix pixels(tile.rows, tile.columns);
+      Matrix sigmas(tile.rows, tile.columns);
+      slice.read(tile, pixels[0], pixels.stride());
+      sample.levels[0].sigmas(tile, 1, sigmas[0], sigmas.stride());
+      for (Index y = 0; y < tile.rows; ++y) {
+        float* row = sigmas[y];
+        for (Index x = 0; x < tile.columns; ++x) row[x] = std::isnan(pixels[y][x]) ? 0 : row[x];
+        kernels::active().store_row({}, row, 1 / slice.units().scale, tile.columns,
+                                    row_of(slices_of(sigma, z), tile.top + y, tile.left));
       }
-      kernels::active().store_row({}, row.data(), 1 / source.slice.units().scale, shape.columns,
-                                  row_of(slices_of(sigma, z), y, 0));
     });
   }
   team.finish();

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "noise/surveyor.hpp"
+#include "fdsc/noise.hpp"
+#include "support/team.hpp"
 
 namespace fdsc::detail {
 
-/// estimate_noise(), within another call. The surveyor keeps the slices that it was made from.
-NoiseModel estimate_model(Surveyor& surveyor, Team& team);
+/// estimate_noise(), within another call.
+NoiseModel estimate_model(const Image& image, std::optional<double> water, Team& team);
 
 }  // namespace fdsc::detail

@@ -1,22 +1,27 @@
+// The noise's spectrum, with no need of flat places. A least-squares estimate of the noise leaves
+// an error that is unrelated to the image, so its cross-spectrum with the image is that of the
+// noise itself, however much structure lies on top.
 #include "noise/periodogram.hpp"
 
 #include <cmath>
 #include <numeric>
 
+#include "noise/remover.hpp"
+#include "support/scratch.hpp"
 #include "support/statistics.hpp"
-#include "support/views.hpp"
 
 namespace fdsc::detail {
 namespace {
 
-using kernels::block_size;
-
 constexpr Index size = Spectrum::size;
-constexpr Index window_side = 3 * block_size;
+constexpr Index window_side = 24;
 /// A steeper taper leaks less between far frequencies, and blurs near ones more.
 constexpr double taper_power = 1.3;
-/// More windows steady the spectrum; these leave about 4% of error in a bin.
-constexpr Index most_windows = 640;
+/// Windows lie this far apart, in squares about the surest blocks.
+constexpr Index window_step = 13;
+constexpr Index square_side = 64;
+/// More steady the spectrum; these leave about 5% of error in a bin.
+constexpr Index most_squares = 32;
 
 class Periodogram {
  public:
@@ -31,21 +36,18 @@ class Periodogram {
     transposed_ = tapered_.transposed();
   }
 
-  /// Adds the power of one window of a plane, scaled to `weight` so that no edge can dominate.
-  void add(const float* corner, Index stride, float weight, Spectrum& total) const {
-    Matrix across(window_side, 2 * size);
-    multiply_rows(window_side, rows_at(corner, stride), times(tapered_), across[0], 2 * size);
-    const Matrix both = transposed_ * across;
-    Spectrum own;
+  /// Adds `weight` times the cross-power of one window of two planes.
+  void add(const Bands& first, const float* first_corner, const Bands& second,
+           const float* second_corner, float weight, Spectrum& total) const {
+    const Matrix a = transform(first_corner, first.stride());
+    const Matrix b = transform(second_corner, second.stride());
     for (Index v = 0; v < size; ++v) {
       for (Index u = 0; u < size; ++u) {
-        const float real = both[v][u] - both[size + v][size + u];
-        const float imaginary = both[v][size + u] + both[size + v][u];
-        own.power[v * size + u] = real * real + imaginary * imaginary;
+        const auto real = [&](const Matrix& m) { return m[v][u] - m[size + v][size + u]; };
+        const auto imaginary = [&](const Matrix& m) { return m[v][size + u] + m[size + v][u]; };
+        total.power[v * size + u] += weight * (real(a) * real(b) + imaginary(a) * imaginary(b));
       }
     }
-    const float scale = weight / own.variance();
-    for (Index i = 0; i < Spectrum::bins; ++i) total.power[i] += scale * own.power[i];
   }
 
   /// What add() gives, on average, for the detail band of white noise.
@@ -67,51 +69,79 @@ class Periodogram {
   }
 
  private:
+  Matrix transform(const float* corner, Index stride) const {
+    Matrix across(window_side, 2 * size);
+    multiply_rows(window_side, rows_at(corner, stride), times(tapered_), across[0], 2 * size);
+    return transposed_ * across;
+  }
+
   Matrix tapered_;  // cosines, then sines
   Matrix transposed_;
 };
 
-struct Window {
+struct Square {
   Index slice;
-  Index block;  // the middle one of nine
-  float trust;
+  Region region;
+  float doubt;
 };
 
-std::vector<Window> flattest_windows(const std::vector<SurveyedSlice>& slices) {
-  // All that are trusted this far count alike: the very flattest understate the mid band.
-  constexpr float trusted = 0.2F;
-  std::vector<Window> windows;
+/// Evenly spread over the object's surer blocks, where the least structure disturbs the measure.
+std::vector<Square> choose_squares(const std::vector<Slice>& slices,
+                                   const std::vector<NoiseLevel>& levels) {
+  constexpr Index margin = (square_side - kernels::level_block) / 2;
+  std::vector<Square> all;
+  std::vector<float> doubts;
   for (Index slice = 0; slice < count_of(slices); ++slice) {
-    const Survey& survey = slices[slice].survey;
-    for (const Index block : survey.grid().sample()) {
-      if (!survey.shows_noise(block)) continue;
-      const Index row = block / survey.grid().columns();
-      const Index column = block % survey.grid().columns();
-      float trust = trusted;
-      for (Index i = 0; i < 9; ++i) {
-        const Index y = mirrored(row + i / 3 - 1, survey.grid().rows());
-        const Index x = mirrored(column + i % 3 - 1, survey.grid().columns());
-        trust = std::min(
-            trust, survey.trust(y * survey.grid().columns() + x) + survey.trust(block) / 1000);
-      }
-      windows.push_back({slice, block, trust});
+    const auto& [down, across, blocks] = levels[slice].readings();
+    for (Index i = 0; levels[slice].is_noisy() && i < count_of(blocks); ++i) {
+      if (!blocks[i].noisy || !levels[slice].in_object(blocks[i])) continue;
+      const Region block{down.begin(i / across.count), across.begin(i % across.count),
+                         kernels::level_block, kernels::level_block};
+      all.push_back({slice, block.grown(margin).within(slices[slice].shape()), blocks[i].doubt});
+      doubts.push_back(blocks[i].doubt);
     }
   }
-  if (windows.empty()) return windows;
-  std::vector<float> trusts;
-  trusts.reserve(windows.size());
-  for (const Window& window : windows) trusts.push_back(window.trust);
-  const float enough = quantile(trusts, 0.95);
-  windows.erase(std::remove_if(windows.begin(), windows.end(),
-                               [&](const Window& window) {
-                                 return window.trust < enough || window.trust == 0;
-                               }),
-                windows.end());
-  std::vector<Window> chosen;
-  for (const Index i : spread_evenly(count_of(windows), most_windows)) chosen.push_back(windows[i]);
-  const float best = quantile(trusts, 1);
-  for (Window& window : chosen) window.trust /= best;
+  if (all.empty()) return all;
+  const float enough = quantile(std::move(doubts), 0.25);
+  const auto is_doubtful = [&](const Square& square) { return square.doubt > enough; };
+  all.erase(std::remove_if(all.begin(), all.end(), is_doubtful), all.end());
+  std::vector<Square> chosen;
+  for (const Index i : spread_evenly(count_of(all), most_squares)) chosen.push_back(all[i]);
   return chosen;
+}
+
+struct Memory {
+  Remover remover;
+  Bands image;
+  Bands noise;
+};
+
+/// The sum over a square's windows, in units of the noise's variance. A window counts less as its
+/// structure outweighs its noise.
+Spectrum cross_power(const Periodogram& periodogram, const Slice& slice, const NoiseLevel& level,
+                     const Region& square, Memory& memory) {
+  const Shape span{std::max(square.rows, window_side), std::max(square.columns, window_side)};
+  memory.image.split(slice, {square.top, square.left, span.rows, span.columns});
+  memory.noise.split(Slice(memory.remover.noise(Preset::fast, {&slice}, level, 1, square)),
+                     {0, 0, span.rows, span.columns});
+  Spectrum total;
+  for (Index y = 0; y + window_side <= span.rows; y += window_step) {
+    for (Index x = 0; x + window_side <= span.columns; x += window_step) {
+      const Region window{square.top + y, square.left + x, window_side, window_side};
+      const float* image = memory.image.detail(window.top, window.left);
+      const auto sigma = static_cast<float>(
+          level.sigma_at(window.top + window_side / 2.0F, window.left + window_side / 2.0F));
+      float energy = 0;
+      for (Index i = 0; i < window_side * window_side; ++i) {
+        const float value =
+            image[i / window_side * memory.image.stride() + i % window_side] / sigma;
+        energy += value * value / (window_side * window_side);
+      }
+      const float weight = 1 / (sigma * sigma * std::max(energy * energy, 1.0F));
+      periodogram.add(memory.image, image, memory.noise, memory.noise.detail(y, x), weight, total);
+    }
+  }
+  return total;
 }
 
 /// The detail band holds almost nothing of the lowest frequencies, and most of that is anatomy. So
@@ -136,37 +166,32 @@ Spectrum with_low_frequencies_capped(const Spectrum& spectrum) {
 
 }  // namespace
 
-Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team) {
-  const std::vector<Window> windows = flattest_windows(slices);
-  if (windows.empty()) return Spectrum::white();
+Spectrum measure_spectrum(const std::vector<Slice>& slices, const std::vector<NoiseLevel>& levels,
+                          Team& team) {
+  const std::vector<Square> squares = choose_squares(slices, levels);
   static const Periodogram periodogram;
   static const Spectrum white = periodogram.of_white_noise();
-
-  constexpr Index windows_a_task = 32;
-  std::vector<Spectrum> sums(divide_up(count_of(windows), windows_a_task));
-  team.run(count_of(sums), [&](Index task, int /*worker*/) {
-    Bands bands;
-    for (Index i = task; i < count_of(windows); i += count_of(sums)) {
-      const auto& [slice, survey] = slices[windows[i].slice];
-      const Index block = windows[i].block;
-      const Index top = (block / survey.grid().columns() - 1) * block_size;
-      const Index left = (block % survey.grid().columns() - 1) * block_size;
-      bands.split(slice, {top, left, window_side, window_side});
-      periodogram.add(bands.detail(top, left), bands.stride(), windows[i].trust, sums[task]);
-    }
+  std::vector<Spectrum> sums(squares.size());
+  Scratch<Memory> memory(team);
+  team.run(count_of(squares), [&](Index i, int worker) {
+    const auto& [slice, region, doubt] = squares[i];
+    sums[i] = cross_power(periodogram, slices[slice], levels[slice], region, memory[worker]);
   });
   Spectrum measured;
   for (Index i = 0; i < Spectrum::bins; ++i) {
     for (const Spectrum& sum : sums) measured.power[i] += sum.power[i] / white.power[i];
   }
-  // A few windows cannot be trusted for a direction.
-  constexpr float windows_for_direction = 30;
-  const float directed = count_of(windows) / (count_of(windows) + windows_for_direction);
+  // A few squares cannot be trusted for a direction.
+  constexpr float squares_for_direction = 3;
+  const float directed = count_of(squares) / (count_of(squares) + squares_for_direction);
   const Spectrum round = measured.isotropic();
   for (Index i = 0; i < Spectrum::bins; ++i) {
-    measured.power[i] = round.power[i] + directed * (measured.power[i] - round.power[i]);
+    const float power = round.power[i] + directed * (measured.power[i] - round.power[i]);
+    measured.power[i] = std::max(power, 0.0F);
   }
-  return with_low_frequencies_capped(measured).normalised();
+  if (measured.variance() == 0) return Spectrum::white();
+  const Spectrum capped = with_low_frequencies_capped(measured);
+  return capped.variance() > 0 ? capped.normalised() : Spectrum::white();
 }
 
 }  // namespace fdsc::detail

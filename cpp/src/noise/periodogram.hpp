@@ -1,10 +1,11 @@
 #pragma once
 
-#include "noise/surveyor.hpp"
+#include "noise/level.hpp"
 
 namespace fdsc::detail {
 
-/// The mean periodogram of the slices' flattest windows, with a variance of 1; white without any.
-Spectrum measure_spectrum(const std::vector<SurveyedSlice>& slices, Team& team);
+/// The spectrum of the noise in some slices, with a variance of 1; white if they have none.
+Spectrum measure_spectrum(const std::vector<Slice>& slices, const std::vector<NoiseLevel>& levels,
+                          Team& team);
 
 }  // namespace fdsc::detail

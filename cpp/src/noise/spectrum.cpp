@@ -125,14 +125,6 @@ Spectrum Spectrum::halved() const {
   });
 }
 
-Streaks Spectrum::streaks() const {
-  // The two diagonal differences that BlockMoments takes, from the high band's autocovariance.
-  const Spectrum lags = transform(*this * high_band());
-  const auto lag = [&](Index y, Index x) { return lags.power[y * size + (x + size) % size]; };
-  const float energy = 2 * lag(0, 0) - lag(1, 1) - lag(1, -1);
-  return {2 * (lag(1, 0) - lag(0, 1)) / energy, (lag(1, -1) - lag(1, 1)) / energy};
-}
-
 Matrix Spectrum::covariance(Index side) const {
   const Spectrum lags = transform(*this);
   Matrix result(side * side, side * side);

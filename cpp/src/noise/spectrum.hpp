@@ -7,13 +7,6 @@
 
 namespace fdsc::detail {
 
-/// A direction and a strength of streaks: (across^2 - down^2, 2 across down) of the high band's
-/// gradient, over its energy.
-struct Streaks {
-  float cos = 0;
-  float sin = 0;
-};
-
 /// Noise power at each frequency, in FFT order. Its mean is the variance.
 struct Spectrum {
   static constexpr Index size = NoiseModel::spectrum_size;
@@ -52,7 +45,6 @@ struct Spectrum {
   Spectrum isotropic() const;
   /// Of the means of 2x2 pixels.
   Spectrum halved() const;
-  Streaks streaks() const;
   /// Between the pixels of a square patch.
   Matrix covariance(Index side) const;
 };

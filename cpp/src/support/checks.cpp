@@ -3,6 +3,9 @@
 #include <cmath>
 #include <limits>
 #include <sstream>
+#include <vector>
+
+#include "support/views.hpp"
 
 namespace fdsc::detail {
 namespace {
@@ -76,6 +79,24 @@ void require_image(const Image& image) {
   if (image.mask.data == nullptr) return;
   require_shape("mask", image.mask, image.pixels.shape);
   require(image.mask.type == SampleType::uint8, "mask must be uint8");
+}
+
+void require_noise_level(const Image& image) {
+  if (const auto* sigma = std::get_if<double>(&image.noise_level)) {
+    require_at_least_zero("noise_level", *sigma);
+  }
+  const auto* map = std::get_if<ConstView>(&image.noise_level);
+  if (map == nullptr) return;
+  require_shape("noise_level", *map, image.pixels.shape);
+  std::vector<double> row(map->shape.columns);
+  for (Index z = 0; z < (map->strides.slice == 0 ? 1 : map->shape.slices); ++z) {
+    for (Index y = 0; y < map->shape.rows; ++y) {
+      copy_row(slices_of(*map, z), y, row.data());
+      for (const double sigma : row) {
+        if (sigma < 0 || std::isinf(sigma)) require_at_least_zero("noise_level", sigma);
+      }
+    }
+  }
 }
 
 void require_shape(const char* name, const ConstView& view, Shape shape) {

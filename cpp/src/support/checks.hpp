@@ -18,6 +18,7 @@ void require_similarity(double similarity);
 /// Not empty, and within the size limits.
 void require_slices(const char* name, const ConstView& view);
 void require_image(const Image& image);
+void require_noise_level(const Image& image);
 void require_shape(const char* name, const ConstView& view, Shape shape);
 /// One slice, with any number of rows.
 void require_matrix(const char* name, const ConstView& view);

@@ -8,12 +8,13 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fdsc import _core
 from fdsc._core import default_threads
 
 Floats = NDArray[np.float64]
 Result = TypeVar("Result")
 
-PADDING_LEVEL = -1500.0  # HU; no matter is this far below air, so scanners pad with such values
+LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
 PIXELS_AT_ONCE = 2**23  # over all threads; trades memory for speed
 BLOCK_SIDE = 7  # pixels whose mean is quiet enough to tell air from tissue
 
@@ -67,9 +68,21 @@ def positive(name: str, value: float) -> float:
 
 
 def without_padding(image: ArrayLike) -> Floats:
-    """A float copy with NaN for all padding."""
+    """A float copy of a slice, with NaN where `denoise` finds padding.
+
+    A drawn phantom has no noise, so its background is a constant too. That stays a part of it.
+    """
     values = np.asarray(image).astype(np.float64, casting="same_kind")
-    values[~np.isfinite(values) | (values <= PADDING_LEVEL)] = np.nan
+    data = np.empty(values.shape, bool)
+    _core.find_data(values, data.view(np.uint8))
+    if not data.all():
+        highest = (
+            values.max(where=data, initial=-np.inf) if data.any() else np.finfo(np.float32).max
+        )
+        background = ~data & (values > LOWEST_BACKGROUND) & (values <= highest)
+        if background.any() and _core.noise_sigma(values, None, None, 1) == 0:
+            data |= background
+        values[~data] = np.nan
     return values
 
 

@@ -7,6 +7,7 @@ import scipy
 import skimage
 from numpy.typing import ArrayLike, NDArray
 
+from fdsc._arguments import stack_spacing
 from fdsc._noise import estimate_noise
 from fdsc.evaluation.images import (
     Floats,
@@ -55,8 +56,8 @@ def simulate(
     Parameters
     ----------
     image : array_like
-        ``(y, x)`` or ``(z, y, x)``, in HU or in any units in which air is zero. Padding (NaN, or
-        −1500 and below) is returned as it is.
+        ``(y, x)`` or ``(z, y, x)``, in HU or in any units in which air is zero. What `denoise` takes
+        for padding is returned as it is.
     dose : float
         The share of the image's dose, above 0 and at most 1.
     sigma : float, optional
@@ -110,7 +111,7 @@ def simulate_slices(
     side = max(np.shape(slices[0]))
     if side > LARGEST_SIDE and not white:
         raise ValueError(f"slices to project may have {LARGEST_SIDE} pixels a side, not {side}")
-    pixel_size = FIELD_OF_VIEW / side if spacing is None else positive("spacing", spacing[-1])
+    pixel_size = stack_spacing(spacing)[1] or FIELD_OF_VIEW / side
 
     def draw(plane: Floats, spectrum: Floats, random: np.random.Generator) -> Floats:
         if white:

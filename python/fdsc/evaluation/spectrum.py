@@ -21,11 +21,13 @@ class NoiseSpectrum:
     frequency, power : ndarray
         The radial profile up to the Nyquist frequency: cycles/mm, and HU² mm².
     plane : ndarray
-        The whole spectrum, in FFT order. Its integral is the variance.
+        The whole spectrum, in FFT order. Its integral is the regions' variance.
     sigma : float
-        The noise's standard deviation.
+        The noise's standard deviation. From `evaluate`, it is the one that `estimate_noise` reads.
     mean_frequency : float
         The profile's centre of mass. A fall means coarser, blotchier grain.
+    region_sd : float
+        The standard deviation in the regions, with whatever anatomy they hold.
     """
 
     frequency: Floats
@@ -33,6 +35,7 @@ class NoiseSpectrum:
     plane: Floats
     sigma: float
     mean_frequency: float
+    region_sd: float
 
 
 def noise_power_spectrum(regions: ArrayLike, pixel_size: float = 1.0) -> NoiseSpectrum:
@@ -64,7 +67,8 @@ def noise_power_spectrum(regions: ArrayLike, pixel_size: float = 1.0) -> NoiseSp
     frequency, power = (values[: side // 2 + 1] for values in radial_profile(plane, side))
     frequency = frequency / pixel_size
     mean_frequency = float(frequency @ power / power.sum()) if power.any() else 0.0
-    return NoiseSpectrum(frequency, power, plane, float(stack.std()), mean_frequency)
+    deviation = float(stack.std())
+    return NoiseSpectrum(frequency, power, plane, deviation, mean_frequency, deviation)
 
 
 def radial_frequency(shape: tuple[int, ...]) -> Floats:

@@ -1,11 +1,12 @@
 """Every measure that the images at hand allow, and the table that shows them."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from fdsc._noise import noise_sigma
 from fdsc.evaluation.fidelity import Fidelity, compare
 from fdsc.evaluation.images import Slices, matching, object_mask, spread, without_padding
 from fdsc.evaluation.observer import Detectability, detectability
@@ -55,7 +56,8 @@ class Evaluation:
             (f"SSIM ({window})", self.fidelity, "{0.ssim:.3f}"),
             ("RMSE in the object", self.fidelity, "{0.rmse:.3g}"),
             ("Bias in the object", self.fidelity, "{0.bias:+.2g}"),
-            ("Noise in flat regions, SD", self.noise, "{0.sigma:.3g}"),
+            ("Noise, SD", self.noise, "{0.sigma:.3g}"),
+            ("SD in flat regions, with their anatomy", self.noise, "{0.region_sd:.3g}"),
             (f"Mean noise frequency, {unit}", self.noise, "{0.mean_frequency:.3f}"),
             ("Removed in the object, SD", removed, "{0.sigma:.3g}"),
             ("Removed in the object, mean", removed, "{0.mean:+.2g}"),
@@ -142,7 +144,8 @@ def evaluate(
     guide = [plane + holes for plane, holes in zip(cleanest, padding, strict=True)]
     if flat := flat_regions(guide):
         for name, planes in sample.items():
-            noise[name] = noise_power_spectrum([planes[z][y, x] for z, y, x in flat], scale)
+            measured = noise_power_spectrum([planes[z][y, x] for z, y, x in flat], scale)
+            noise[name] = replace(measured, sigma=noise_sigma(planes))
     if noisy is not None:
         planes_of = zip(sample["input"], sample["image"], guide, strict=True)
         difference = np.concatenate([(a - b)[object_mask(g)] for a, b, g in planes_of])

@@ -96,7 +96,7 @@ def regions_around(image: Slices, centre: tuple[float, float], reach: float) -> 
         place = "row {:g}, column {:g} in {} x {} pixels".format(*centre, *shape)
         raise ValueError(f"the insert, at {place}, needs {reach:g} on each side of its centre")
     box = tuple(slice(int(a), int(b) + 1) for a, b in zip(first, last, strict=True))
-    regions = without_padding([np.array(np.asarray(slices[z])[box]) for z in range(len(slices))])
+    regions = np.stack([without_padding(slices[z])[box].copy() for z in range(len(slices))])
     if np.isnan(regions).any():
         raise ValueError("there is padding around the insert")
     return regions

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/kernels.hpp"
+
+namespace fdsc::kernels::FDSC_LEVEL {
+
+void split_network_bands(const BandPlanes& planes);
+void encode_level_input(const LevelInput& block);
+void encode_remover_input(const RemoverInput& input);
+
+}  // namespace fdsc::kernels::FDSC_LEVEL

@@ -1,0 +1,177 @@
+#include "pipeline/driver.hpp"
+
+#include "noise/estimate.hpp"
+#include "support/checks.hpp"
+#include "support/scratch.hpp"
+#include "support/views.hpp"
+
+namespace fdsc::detail {
+namespace {
+
+/// A batch has enough slices to keep every thread busy, and few enough to stay in the cache.
+constexpr Index batch_pixels_a_thread = Index{1} << 20;
+/// Slices further apart than this many pixels have too little in common to be worth reading.
+constexpr double widest_gap = 10;
+/// Reading the level takes about this share of the time.
+constexpr double reading_share = 0.15;
+
+/// Takes shares of the noise from a row, and writes it. Padding is copied.
+void write_row(const Slice& slice, Index y, Index x, Index count, float of_detail,
+               const float* detail, float of_low, const float* low, const View& output) {
+  constexpr Index most = 512;
+  std::array<float, most> pixels;
+  std::array<float, most> change;
+  for (Index done = 0; done < count; done += most) {
+    const Index size = std::min(most, count - done);
+    for (Index i = 0; i < size; ++i) change[i] = -of_detail * detail[done + i];
+    for (Index i = 0; low != nullptr && i < size; ++i) change[i] -= of_low * low[done + i];
+    if (!slice.read({y, x + done, 1, size}, pixels.data(), 0)) {
+      for (Index i = 0; i < size; ++i) change[i] = std::isnan(pixels[i]) ? 0 : change[i];
+    }
+    slice.write_changed(y, x + done, size, change.data(), output);
+  }
+}
+
+}  // namespace
+
+/// Some slices in a row, with their neighbours and their noise.
+class Driver::Batch {
+ public:
+  Batch(const Driver& driver, const Prepared& prepared, const Image& image, Index first,
+        Index count, Team& team, double share)
+      : driver_(driver), prepared_(prepared) {
+    const Index reach = driver.reach(image.slice_spacing, image.pixel_spacing);
+    const Index begin = std::max<Index>(first - reach, 0);
+    window_.resize(std::min(first + count + reach, image.pixels.shape.slices) - begin);
+    team.run(count_of(window_), [&](Index i, int /*worker*/) {
+      const Slice slice(image, begin + i);
+      window_[i] = driver.traits_.rounds_its_input ? slice.in_exact_units() : slice;
+    });
+
+    std::vector<const Slice*> middles;
+    neighbours_.reserve(count * 2 * reach);  // the stacks point into it
+    for (Index i = first - begin; i < first - begin + count; ++i) {
+      middles.push_back(&window_[i]);
+      Stack& stack = stacks_.emplace_back(Stack{&window_[i]});
+      for (Index step = -reach; step <= reach; ++step) {
+        if (step == 0 || i + step < 0 || i + step >= count_of(window_)) continue;
+        stack.neighbours[Stack::reach + step - (step > 0 ? 1 : 0)] =
+            &neighbours_.emplace_back(window_[i + step].in_units(window_[i].units()));
+      }
+    }
+
+    const bool reads =
+        !driver.finish_.changes_nothing() && !std::holds_alternative<double>(driver.options_.noise);
+    levels_ = reads ? read_levels(middles, driver.options_.water, team, reading_share * share)
+                    : std::vector<NoiseLevel>(count);
+    coding_share_ = reads ? (1 - reading_share) * share : share;
+    for (Index i = 0; i < count; ++i) tell_what_is_known(image, first + i, *middles[i], levels_[i]);
+  }
+
+  void denoise(const View& output, Scratch<Workspace>& workspaces, Team& team) const {
+    const Tiles tiles = driver_.tiles_for(output.shape, team.size());
+    const auto denoise_tile = [&](Index task, int worker) {
+      const Index i = task / tiles.count();
+      const Slice& slice = *stacks_[i].middle;
+      const Region region = tiles[task % tiles.count()];
+      const View target = slices_of(output, i);
+      const Finish& finish = driver_.finish_;
+      if (finish.changes_nothing() || !levels_[i].is_noisy() || !slice.has_data(region)) {
+        slice.copy(region, target);
+        return;
+      }
+      const float of_detail = finish.detail();
+      const float of_low = finish.low(levels_[i].typical_texture());
+      const auto write = [&](Index y, Index x, Index count, const float* detail, const float* low) {
+        write_row(slice, y, x, count, of_detail, detail, of_low, low, target);
+      };
+      prepared_.coding({region, stacks_[i], levels_[i], of_low > 0, write, workspaces[worker],
+                        [&] { return team.keep_going(worker); }});
+    };
+    team.run(count_of(stacks_) * tiles.count(), denoise_tile, coding_share_);
+  }
+
+ private:
+  void tell_what_is_known(const Image& image, Index index, const Slice& slice,
+                          NoiseLevel& level) const {
+    const double scale = slice.units().scale;
+    if (prepared_.texture) level.set_bands(*prepared_.texture);
+    for (const double* sigma :
+         {std::get_if<double>(&driver_.options_.noise), std::get_if<double>(&image.noise_level)}) {
+      if (sigma != nullptr) level.set_sigma(*sigma * scale);
+    }
+    if (const auto* map = std::get_if<ConstView>(&image.noise_level)) {
+      level.set_sigma(Slice(slices_of(*map, index)).in_units({0, scale, 1e12F}));
+    }
+  }
+
+  const Driver& driver_;
+  const Prepared& prepared_;
+  std::vector<Slice> window_;
+  std::vector<Slice> neighbours_;
+  std::vector<Stack> stacks_;
+  std::vector<NoiseLevel> levels_;
+  double coding_share_;
+};
+
+Driver::Driver(std::unique_ptr<const Coder> coder, Options options)
+    : coder_(std::move(coder)),
+      options_(options),
+      traits_(coder_->traits()),
+      finish_(options_, traits_) {
+  require(traits_.reach > 0 || options_.neighbours != true,
+          "neighbours can be used only by method learned; the others work slice by slice");
+}
+
+Index Driver::reach(double slice_spacing, double pixel_spacing) const {
+  const bool are_near = slice_spacing > 0 && slice_spacing <= widest_gap * pixel_spacing;
+  return options_.neighbours.value_or(are_near) ? traits_.reach : 0;
+}
+
+bool Driver::measures_spectrum() const {
+  return traits_.needs_spectrum && std::holds_alternative<std::monostate>(options_.noise);
+}
+
+std::shared_ptr<const Driver::Prepared> Driver::prepare(const Image& image, Team& team) const {
+  if (auto ready = std::atomic_load(&prepared_)) return ready;
+  std::optional<Spectrum> spectrum;
+  if (measures_spectrum()) spectrum = spectrum_of(estimate_model(image, options_.water, team));
+  if (const auto* model = std::get_if<NoiseModel>(&options_.noise)) spectrum = spectrum_of(*model);
+  if (std::holds_alternative<double>(options_.noise)) spectrum = Spectrum::white();
+
+  const auto texture = spectrum ? std::optional(texture_of(*spectrum)) : std::nullopt;
+  const Coder::Setting setting{spectrum ? &*spectrum : nullptr, finish_.overstatement(),
+                               !texture || finish_.low(*texture) > 0};
+  auto made = std::make_shared<const Prepared>(Prepared{coder_->prepare(setting, team), texture});
+  if (!measures_spectrum()) std::atomic_store(&prepared_, made);
+  return made;
+}
+
+/// Large tiles repeat the least at their edges, so they are cut only to give every thread one.
+Tiles Driver::tiles_for(Shape batch, int threads) const {
+  constexpr Index smallest = 64;
+  if (traits_.free_tile_side == 0) return Tiles(batch);
+  Shape largest{traits_.free_tile_side, traits_.free_tile_side};
+  while (batch.slices * Tiles(batch, largest).count() < threads && largest.columns > smallest) {
+    (largest.rows < largest.columns ? largest.columns : largest.rows) /= 2;
+  }
+  return {batch, largest};
+}
+
+void Driver::run(const Image& image, Index first, const View& output, Team& team) const {
+  require(!std::holds_alternative<double>(options_.noise) ||
+              std::holds_alternative<std::monostate>(image.noise_level),
+          "give noise_level, for CT noise, or the sigma of white noise, but not both");
+  const std::shared_ptr<const Prepared> prepared = prepare(image, team);
+  Scratch<Workspace> workspaces(team);
+  const Index count = output.shape.slices;
+  const Index most =
+      divide_up(team.size() * batch_pixels_a_thread, output.shape.rows * output.shape.columns);
+  for (Index done = 0; done < count; done += most) {
+    const Index size = std::min(most, count - done);
+    Batch(*this, *prepared, image, first + done, size, team, 1.0 * size / count)
+        .denoise(slices_of(output, done, size), workspaces, team);
+  }
+}
+
+}  // namespace fdsc::detail
