@@ -39,9 +39,9 @@ def test_nifti_keeps_its_header_byte_for_byte(tmp_path, kind, byte_order, name):
     assert np.array_equal(io.read(source).values, BODY)
     succeeds("denoise", source, target)
     unpack = gzip.decompress if name.endswith(".gz") else bytes
-    assert (
-        unpack(target.read_bytes())[: -BODY.nbytes] == unpack(source.read_bytes())[: -BODY.nbytes]
-    )
+    mark = io.read(target).mark.short.encode()
+    written = unpack(target.read_bytes()).replace(mark, bytes(len(mark)))
+    assert written[: -BODY.nbytes] == unpack(source.read_bytes())[: -BODY.nbytes]
     expected = fdsc.denoise(BODY, spacing=(2, 0.5, 0.5))
     assert np.abs(nibabel.load(target).get_fdata().T - expected).max() <= 0.251
 
@@ -87,8 +87,9 @@ def test_volumes_keep_type_geometry_and_fields(tmp_path, suffix, compressed):
         "denoise", source.parent, tmp_path / "out"
     )
     before, after = sitk.ReadImage(source), sitk.ReadImage(tmp_path / "out" / source.name)
-    for fact in ("GetPixelID", "GetOrigin", "GetSpacing", "GetDirection", "GetMetaDataKeys"):
+    for fact in ("GetPixelID", "GetOrigin", "GetSpacing", "GetDirection"):
         assert getattr(after, fact)() == getattr(before, fact)()
+    assert set(after.GetMetaDataKeys()) - {"FdscMark"} == set(before.GetMetaDataKeys())
     expected = fdsc.denoise(BODY, spacing=(2, 0.5, 0.5))
     assert np.array_equal(sitk.GetArrayFromImage(after), np.rint(expected))
 

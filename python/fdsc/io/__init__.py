@@ -8,9 +8,10 @@ Examples
 """
 
 from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.marks import Mark
 from fdsc.io.output import atomic
 from fdsc.io.scan import Scan, Stack
 from fdsc.io.search import find, read
 from fdsc.io.writing import write
 
-__all__ = ["FileError", "NotAScanError", "Scan", "Stack", "atomic", "find", "read", "write"]
+__all__ = ["FileError", "Mark", "NotAScanError", "Scan", "Stack", "atomic", "find", "read", "write"]

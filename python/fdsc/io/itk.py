@@ -19,9 +19,11 @@ from isal import isal_zlib
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError, check_length, reading
+from fdsc.io.geometry import Axes
+from fdsc.io.marks import Mark
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import DEFLATE_LEVEL, FILE_ACCESS, Volume, inflate, placement, slice_axis
+from fdsc.io.volume import DEFLATE_LEVEL, FILE_ACCESS, Volume, inflate
 
 _HEADER_BYTES = 2**20
 
@@ -58,8 +60,12 @@ class ItkFile(Volume):
             raise NotAScanError(path, "holds colour or vector pixels, not grey values")
         shape = reader.GetSize()[::-1]
         affine = _affine(reader) if _GEOMETRY.search(header) else None
-        axis = 0 if affine is None else slice_axis((1, 1, *shape)[-3:], affine)
-        super().__init__([path, *_data_files(path, header)], shape, affine, axis)
+        axes = None if affine is None else Axes(affine[:3, :3], True, affine[:3, 3])
+        if reader.HasMetaDataKey("FdscMark"):
+            self.mark = Mark.parse(reader.GetMetaData("FdscMark"))
+        if re.search(rb"^Segment(\d+|ation)_\w+:=", header, re.M):
+            self.not_ct = "a label map"
+        super().__init__([path, *_data_files(path, header)], shape, axes)
         dtype = sitk.GetArrayFromImage(sitk.Image([1, 1], reader.GetPixelID())).dtype
         self._start = len(header) if len(self.files) == 1 else 0
         self._compressed, is_text = bool(_COMPRESSED.search(header)), _TEXT.search(header)
@@ -94,6 +100,7 @@ class ItkFile(Volume):
         for key in filter(_is_unicode, source.GetMetaDataKeys()):
             if not key.startswith("ITK_") and _is_unicode(value := source.GetMetaData(key)):
                 voxel.SetMetaData(key, value)
+        voxel.SetMetaData("FdscMark", str(self.mark_for(derivation)))
         parts = self.in_file_order(self.encoded(slices))
         _write(path, voxel, self.stored_shape, parts, self._compressed)
 
@@ -101,10 +108,14 @@ class ItkFile(Volume):
 open_file = ItkFile
 
 
-def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
+def export(
+    path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
+) -> None:
     """Write the pixels and geometry of a scan in another format."""
     shape = (1, *scan.shape)[-max(3, len(scan.shape)) :]
-    voxel, affine = _voxel(len(shape), dtype), placement(scan)
+    voxel, affine = _voxel(len(shape), dtype), scan.volume_grid().affine
+    affine = np.pad(scan.grids[0].steps, (0, 1)) if affine is None else affine
+    voxel.SetMetaData("FdscMark", str(mark))
     steps = np.eye(len(shape))
     steps[:3, :3] = affine[:3, :3]
     spacing = np.linalg.norm(steps, axis=0)

@@ -3,7 +3,6 @@
 import gzip
 import io
 import logging
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,9 +12,11 @@ import numpy as np
 
 from fdsc.io import formats
 from fdsc.io.errors import NotAScanError
+from fdsc.io.geometry import Axes
+from fdsc.io.marks import Mark
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import Volume, is_gzip, placement, slice_axis, write_raw
+from fdsc.io.volume import Volume, is_gzip, write_raw
 
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # it prints what it then raises
 
@@ -39,9 +40,13 @@ class NiftiFile(Volume):
         unit = _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0) if is_nifti else 1.0
         affine = np.diag([unit, unit, unit, 1.0]) @ _FLIP @ image.affine
         declared = header.get_dim_info()[2] if is_nifti else None
-        axis = slice_axis((*shape, 1, 1)[2::-1], affine, None if declared is None else 2 - declared)
+        axes = Axes(affine[:3, :3], True, affine[:3, 3], stacked=declared)
+        self._spare = (525, 15) if isinstance(header, nibabel.Nifti2Header) else (14, 18)
+        self.mark = Mark.parse(header.binaryblock[self._spare[0] :])
+        if is_nifti and header["intent_code"] in (1002, 1003):
+            self.not_ct = "a label map"
         files = [path, _pixel_file(path)] if _is_pair(path) else [path]
-        super().__init__(files, shape[::-1], affine, axis)
+        super().__init__(files, shape[::-1], axes)
         self.slope, self.intercept = float(pixels.slope), float(pixels.inter)
         self.locate(pixels.dtype, pixels.offset, packed=not _is_pair(path) and is_gzip(path))
 
@@ -49,16 +54,21 @@ class NiftiFile(Volume):
         return formats.by_name(path) is formats.NIFTI and _is_pair(path) == _is_pair(self.path)
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+        start, (at, room) = bytearray(self.read(0, self.offset)), self._spare
+        header = bytearray(self.path.read_bytes()) if _is_pair(path) else start
+        header[at : at + room] = self.mark_for(derivation).short.encode().ljust(room, b"\0")
         if _is_pair(path):
-            shutil.copyfile(self.path, path)
+            path.write_bytes(header)
             path = _pixel_file(path)
-        write_raw(path, self.read(0, self.offset), self.in_file_order(self.encoded(slices)))
+        write_raw(path, bytes(start), self.in_file_order(self.encoded(slices)))
 
 
 open_file = NiftiFile
 
 
-def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
+def export(
+    path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
+) -> None:
     """Write the pixels and geometry of a scan in another format."""
     shape = (*scan.shape[::-1], 1)[: max(3, len(scan.shape))]
     header: Any = nibabel.nifti1.Nifti1PairHeader() if _is_pair(path) else nibabel.Nifti1Header()
@@ -66,7 +76,9 @@ def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan
     header.set_data_shape(shape)
     header.set_xyzt_units("mm")
     header.set_dim_info(slice=2)
-    affine = _FLIP @ placement(scan)
+    header["db_name"] = mark.short
+    affine = scan.volume_grid().affine
+    affine = _FLIP @ (np.diag([*scan.grids[0].steps.diagonal(), 1]) if affine is None else affine)
     header.set_sform(affine, code="scanner")
     upright = _without_shear(affine)
     # A qform holds no shear, but ITK needs one even for the little that rounded positions give.

@@ -11,6 +11,7 @@ from numpy.lib import format as npy
 from fdsc._arguments import has_slices_last
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.marks import Mark
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
 from fdsc.io.volume import Volume, write_raw
@@ -50,7 +51,9 @@ class NumpyFile(Volume):
 open_file = NumpyFile
 
 
-def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
+def export(
+    path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
+) -> None:
     """Write the pixels of a scan in another format."""
     if has_slices_last(scan.shape):
         cause = f"as .npy, its shape {scan.shape} would be read as (y, x, z); write .nii or .nrrd"

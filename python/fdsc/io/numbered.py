@@ -1,23 +1,41 @@
 """A folder of numbered pictures as one stack."""
 
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.marks import Derivation, shared_mark
 from fdsc.io.plane import Array, Plane
-from fdsc.io.scan import Derivation, Grid, Scan
+from fdsc.io.scan import Scan
+
+_NAME = re.compile(r"(.*?)([0-9]+)([^0-9]*)", re.DOTALL)
 
 
 class NumberedSlices(Scan):
     """Pictures of one size, whose names differ only in their last number."""
 
-    def __init__(self, folder: Path, name: str, pictures: list[Scan]) -> None:
-        grid = Grid((len(pictures), *pictures[0].shape), pictures[0].spacing)  # type: ignore[arg-type]
+    def __init__(self, folder: Path, name: str, pictures: dict[Scan, int]) -> None:
+        first, *_ = self._pictures = list(pictures)
+        pairs = list(itertools.pairwise(pictures))
+        steps = [pictures[b] - pictures[a] for a, b in pairs]
+        stride = min(filter(None, steps), default=1)  # an export may hold every n-th slice
+        if gap := next((pair for pair, n in zip(pairs, steps, strict=True) if n > stride), None):
+            self.gap = f"slices are missing between {gap[0].path.name} and {gap[1].path.name}"
+        # What one picture says of its depth is no distance between files.
+        grid = replace(
+            first.grids[0],
+            shape=(len(pictures), *first.grids[0].shape[1:]),
+            sizes=(0, *first.grids[0].sizes[1:]),
+            uneven=bool(self.gap),
+        )
         super().__init__(folder, [picture.path for picture in pictures], [grid])
-        self.format, self.name, self._pictures = pictures[0].format, name, pictures
+        self.format, self.name = first.format, name
+        self.mark = shared_mark(picture.mark for picture in pictures)
 
     def plane(self, index: int) -> Plane:
         picture = self._pictures[index]
@@ -30,6 +48,7 @@ class NumberedSlices(Scan):
         return formats.by_name(path) is None
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+        derivation = replace(derivation, source=self.mark_for(derivation).source)
         path.mkdir()
         for picture, values in zip(self._pictures, slices, strict=True):
             picture.save(path / picture.result_name(picture.path), [values], derivation)
@@ -38,22 +57,27 @@ class NumberedSlices(Scan):
 
 def gather_slices(folder: Path, pictures: list[Scan | FileError]) -> Iterator[Scan | FileError]:
     """Group one folder's pictures, which come in natural order, into stacks."""
-    sets: dict[tuple[str, ...], list[Scan | FileError]] = defaultdict(list)
+    sets: dict[tuple[str, ...], dict[Scan | FileError, int]] = defaultdict(dict)
     for picture in pictures:
-        name = re.fullmatch(r"(.*?)[0-9]+([^0-9]*)", picture.path.stem)
+        name = _NAME.fullmatch(picture.path.stem)
         if name and (isinstance(picture, FileError) or len(picture) == 1):
-            sets[name[1], name[2], picture.path.suffix.lower()].append(picture)
+            sets[name[1], name[3], picture.path.suffix.lower()][picture] = int(name[2])
         else:
             yield picture
     for parts, members in sets.items():
-        sound = [member for member in members if isinstance(member, Scan)]
+        sound = {member: number for member, number in members.items() if isinstance(member, Scan)}
         if len(members) == 1 or len({picture.shape for picture in sound}) != 1:
             yield from members
             continue
         stack = NumberedSlices(folder, "{}N{}-{}".format(*parts).replace("-.", "-"), sound)
-        for error in members:
-            if isinstance(error, NotAScanError) or (isinstance(error, FileError) and stack.error):
+        for error, number in members.items():
+            if not isinstance(error, FileError):
+                continue
+            inside = min(sound.values()) < number < max(sound.values())
+            if stack.error or (isinstance(error, NotAScanError) and not inside):
                 yield error
-            elif isinstance(error, FileError):
+            elif isinstance(error, NotAScanError):
+                stack.error = FileError(error.path, f"{error.cause}; it leaves a gap in its stack")
+            else:
                 stack.error = error  # none is written with a hole
         yield stack

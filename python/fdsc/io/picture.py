@@ -16,6 +16,7 @@ from PIL.PngImagePlugin import PngImageFile
 from fdsc.io import formats
 from fdsc.io.channels import COLOUR, JPEG_TINT, grey, with_grey
 from fdsc.io.errors import MAX_DEFLATE_RATIO, NotAScanError, check_length, check_size, reading
+from fdsc.io.marks import Mark
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Derivation, Grid, Scan
 
@@ -34,6 +35,7 @@ class Picture(Scan):
         self._is_jpeg = self.format == formats.JPEG.name
         with (JpegImageFile if self._is_jpeg else PngImageFile)(path) as image:
             (columns, rows), mode, self._dpi = image.size, image.mode, image.info.get("dpi")
+            self.mark = Mark.parse(image.info.get("Software", ""))
             if not self._is_jpeg and getattr(image, "is_animated", False):
                 raise NotAScanError(path, "an animated PNG; save its frames as a TIFF stack")
             if self._is_jpeg and image.getexif().get(_EXIF_ORIENTATION) in (5, 6, 7, 8):
@@ -67,29 +69,29 @@ class Picture(Scan):
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
         (values,), pixels = slices, self._pixels()
         stored = Plane(grey(self.path, pixels, JPEG_TINT)).encode(values)
-        _write_png(path, with_grey(pixels, stored), self._dpi)
+        _write_png(path, with_grey(pixels, stored), self._dpi, self.mark_for(derivation))
 
 
 open_file = Picture
 
 
-def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
+def export(
+    path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
+) -> None:
     """Write the one slice of a scan in another format."""
     (pixels,) = stored
     _write_png(
-        path, pixels, scan.spacing and [_MM_PER_INCH / size for size in scan.spacing[:-3:-1]]
+        path, pixels, scan.spacing and [_MM_PER_INCH / size for size in scan.spacing[:-3:-1]], mark
     )
 
 
-def _write_png(path: Path, pixels: Array, dpi: Iterable[float] | None) -> None:
+def _write_png(path: Path, pixels: Array, dpi: Iterable[float] | None, mark: Mark) -> None:
     # Noise has no repeats to search for: this is as small as a full search, and far quicker.
     quick = {"filter": imagecodecs.PNG.FILTER.SUB, "strategy": imagecodecs.PNG.STRATEGY.RLE}
     png = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1, **quick))
-    resolution = b""
+    chunks = [b"tEXtSoftware\0" + str(mark).encode()]
     if dpi:
         per_metre = (min(round(1000 * float(dots) / _MM_PER_INCH), 2**31 - 1) for dots in dpi)
-        chunk = b"pHYs" + struct.pack(">IIB", *per_metre, 1)
-        resolution = (
-            struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
-        )
-    path.write_bytes(png[:_AFTER_PNG_HEADER] + resolution + png[_AFTER_PNG_HEADER:])
+        chunks.append(b"pHYs" + struct.pack(">IIB", *per_metre, 1))
+    added = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
+    path.write_bytes(png[:_AFTER_PNG_HEADER] + added + png[_AFTER_PNG_HEADER:])

@@ -1,36 +1,24 @@
 """What every format offers: lazy slices, their geometry, and a way to write them back."""
 
 import itertools
+import math
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from fdsc.io.errors import FileError
+from fdsc.io.errors import FileError, reading
+from fdsc.io.geometry import Grid as Grid
+from fdsc.io.geometry import Spacing as Spacing
+from fdsc.io.marks import Derivation as Derivation
+from fdsc.io.marks import Mark, digest_of
 from fdsc.io.plane import Array, Plane
-
-Spacing = tuple[float, ...] | None
-
-
-@dataclass(frozen=True)
-class Derivation:
-    """How a result was made, for the formats that record it."""
-
-    description: str
-    label: str = "denoised"
-
-
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """Where the slices of one stack lie."""
-
-    shape: tuple[int, int, int]
-    spacing: Spacing = None  # mm; (z, y, x) for a regular stack, else (y, x)
-    affine: Array | None = None  # from an index (x, y, z, 1) to DICOM's patient axes, in mm
-    uneven: bool = False  # the slices have positions that no affine describes
 
 
 @dataclass(frozen=True)
@@ -64,20 +52,80 @@ class Scan(ABC):
 
     Attributes
     ----------
-    path : Path
-        Its file, or the folder of its files.
-    files : list of Path
-        Every file that it is read from.
     format : str
         The format's name.
+    mark : Mark or None
+        What it says of itself, if fdsc wrote it.
+    not_ct : str
+        What its header says it holds in place of CT slices, such as "a label map"; else empty.
+    gap : str
+        Where slices are missing, going by their positions or their files' numbers; else empty.
     """
 
     format: str
+    mark: Mark | None = None
+    not_ct = ""
+    gap = ""
     name = ""  # for a folder of its own, where it is one file a slice and shares a folder
     error: FileError | None = None  # why it cannot be read, where its headers tell
 
     def __init__(self, path: Path, files: list[Path], grids: list[Grid]) -> None:
-        self.path, self.files, self.grids = path, files, grids
+        self._path, self._files, self.grids = path, files, grids
+        self._home = "" if path.is_absolute() else os.getcwd()  # noqa: PTH109 (asked often)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "values"}
+
+    @property
+    def path(self) -> Path:
+        """Its file, or the folder of its files."""
+        return self.reach(self._path)
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that it is read from."""
+        return list(map(self.reach, self._files)) if self._has_moved() else self._files
+
+    def reach(self, file: Path) -> Path:
+        """Return a path as it was given, or in full once the working folder has changed."""
+        return self._home / file if self._has_moved() else file
+
+    def _has_moved(self) -> bool:
+        with suppress(FileNotFoundError):  # the working folder was deleted
+            return bool(self._home) and self._home != os.getcwd()  # noqa: PTH109
+        return True
+
+    @cached_property
+    def digest(self) -> str:
+        """What its results' marks know it by: a digest of its files' bytes, which this reads."""
+        with reading(self.path, f"{self.format} file"):
+            return digest_of(self.files)
+
+    def mark_for(self, derivation: Derivation) -> Mark:
+        """Return the mark of a result."""
+        return Mark(derivation.kind, derivation.source or self.digest)
+
+    def set_spacing(self, spacing: Sequence[float]) -> None:
+        """Take ``(z, y, x)`` in mm as the voxel size, for denoising and for conversions."""
+        if len(spacing) != 3 or not all(0 < size < math.inf for size in spacing):
+            raise ValueError(f"spacing must be three positive sizes (z, y, x), not {spacing}")
+        self.grids = [grid.with_spacing(spacing) for grid in self.grids]
+
+    def volume_grid(self) -> Grid:
+        """Return the one geometry that NIfTI, MetaImage and NRRD need, or say why there is none.
+
+        Its `spacing` is None if the scan gives no size at all; the result then has no unit.
+        """
+        first, instead = self.grids[0], "keep its format, or write .npy for the values alone"
+        if any(grid.uneven for grid in self.grids):
+            cause = f"the slices are unevenly spaced{self.gap and f' ({self.gap})'}"
+            raise FileError(self.path, f"{cause}, which a volume cannot describe; {instead}")
+        if not all(grid is first or first.coincides_with(grid) for grid in self.grids):
+            cause = "its acquisitions overlap or lie in different places, so they form no volume"
+            raise FileError(self.path, f"{cause}; {instead}")
+        if first.lacks:
+            raise FileError(self.path, f"it gives no {first.lacks}; add --spacing Z Y X, in mm")
+        return first
 
     @abstractmethod
     def plane(self, index: int) -> Plane:
@@ -106,7 +154,7 @@ class Scan(ABC):
     @property
     def is_folder(self) -> bool:
         """Whether it is written back as a folder of files."""
-        return self.path != self.files[0]
+        return self._path != self._files[0]
 
     @property
     def stacks(self) -> list[Stack]:
@@ -119,7 +167,8 @@ class Scan(ABC):
         """``(y, x)``, ``(z, y, x)`` or ``(stack, z, y, x)``; the acquired plane comes last."""
         shape = self.grids[0].shape
         if any(grid.shape != shape for grid in self.grids):
-            raise FileError(self.path, "its stacks differ in size, so they do not form one array")
+            cause = "its acquisitions or orientations differ in size, so they do not form one array"
+            raise FileError(self.path, cause)
         if len(self.grids) > 1:
             return (len(self.grids), *shape)
         return shape if shape[0] > 1 else shape[1:]
@@ -157,10 +206,3 @@ class Scan(ABC):
     def encoded(self, slices: Iterable[Array]) -> Iterator[Array]:
         """Turn a result's slices into stored pixels like this scan's."""
         return (self.plane(index).encode(values) for index, values in enumerate(slices))
-
-
-def valid_spacing(sizes: Iterable[float]) -> Spacing:
-    """Keep as much of ``(z, y, x)`` or ``(y, x)`` as is positive and finite."""
-    spacing = tuple(map(float, sizes))
-    usable = (s for s in (spacing, spacing[-2:]) if len(s) > 1 and all(0 < v < np.inf for v in s))
-    return next(usable, None)

@@ -14,8 +14,9 @@ from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 from fdsc.io import formats
 from fdsc.io.channels import COLOUR, JPEG_TINT, grey, with_grey
 from fdsc.io.errors import FileError, NotAScanError, check_length, check_size, reading
+from fdsc.io.marks import Mark
 from fdsc.io.plane import Array, Plane, check_dtype
-from fdsc.io.scan import Derivation, Grid, Scan, Spacing, valid_spacing
+from fdsc.io.scan import Derivation, Grid, Scan
 from fdsc.io.volume import FILE_ACCESS
 
 tifffile.logger().addHandler(logging.NullHandler())  # remarks on sloppy tags
@@ -36,6 +37,7 @@ class TiffFile(Scan):
         with _strict(), _open(path) as tiff:
             page: Any = tiff.pages.first
             size = page.imagelength, page.imagewidth
+            self.mark = Mark.parse(page.software)
             check_size(path, size)
             check_dtype(path, page.dtype)
             self._dtype = page.dtype.newbyteorder(tiff.byteorder)
@@ -100,7 +102,7 @@ class TiffFile(Scan):
                 yield with_grey(pixels, Plane(grey(self.path, pixels, self._tint)).encode(values))
 
         first = self._page(0)
-        shape, options = self._shape, dict(self._options)
+        shape, options = self._shape, dict(self._options, software=str(self.mark_for(derivation)))
         if self._planes > 1:
             options.update(photometric=PHOTOMETRIC.MINISBLACK, extrasamples=None)
         elif first.ndim == 3:
@@ -112,9 +114,11 @@ class TiffFile(Scan):
 open_file = TiffFile
 
 
-def export(path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan) -> None:
+def export(
+    path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
+) -> None:
     """Write the pixels and spacing of a scan in another format, for ImageJ where it can be."""
-    options: dict[str, Any] = {"photometric": PHOTOMETRIC.MINISBLACK}
+    options: dict[str, Any] = {"photometric": PHOTOMETRIC.MINISBLACK, "software": str(mark)}
     if spacing := scan.spacing:
         options["resolution"] = 10 / spacing[-1], 10 / spacing[-2]
         options["resolutionunit"] = RESUNIT.CENTIMETER
@@ -179,17 +183,15 @@ def _options(path: Path, tiff: Any, axes: str) -> dict[str, Any]:
     return options
 
 
-def _spacing(tiff: Any, depth: int) -> Spacing:
+def _spacing(tiff: Any, depth: int) -> tuple[float, ...]:
     """Return the voxel size that ImageJ's fields or a metric resolution give; inches mean print."""
     page, imagej = tiff.pages.first, tiff.imagej_metadata or {}
     metric = {RESUNIT.CENTIMETER: 10.0, RESUNIT.MILLIMETER: 1.0, RESUNIT.MICROMETER: 1e-3}
     unit = _IMAGEJ_UNITS.get(imagej.get("unit", "")) or metric.get(page.resolutionunit)
     if not unit or not all(page.resolution):
-        return None
+        return 0, 0, 0
     across, down = page.resolution
-    return valid_spacing(
-        (unit * imagej.get("spacing", 0) * (depth > 1), unit / down, unit / across)
-    )
+    return (unit * imagej.get("spacing", 0) * (depth > 1), unit / down, unit / across)
 
 
 @contextmanager

@@ -15,40 +15,15 @@ import numpy as np
 from isal import igzip
 
 from fdsc.io.errors import MAX_DEFLATE_RATIO, check_length, check_size, reading
+from fdsc.io.geometry import Axes, Grid
 from fdsc.io.plane import Array, Plane, check_dtype
-from fdsc.io.scan import Grid, Scan, valid_spacing
+from fdsc.io.scan import Scan
 
 # One lock for all scans, which could not be pickled with one each. Reader and writer share files.
 FILE_ACCESS = threading.RLock()
 _GZIP = b"\x1f\x8b"
 _PIECE = 2**19  # bytes
 DEFLATE_LEVEL = 2  # of ISA-L, which keeps up with the denoiser; zlib's quickest does not
-SQUARE, NEARLY_SQUARE = 1e-3, 0.05  # by how much a pixel's sides differ; resampling parts them
-THIN = 8  # an axis so many times shorter than both others is no side of a slice
-
-
-def slice_axis(shape: Sequence[int], affine: Array, declared: int | None = None) -> int:
-    """Choose the axis of a ``(z, y, x)`` array that the acquired slices are stacked along.
-
-    Scanners reconstruct square pixels on a square matrix, across the patient's long axis.
-    """
-    if 1 in shape:
-        return list(shape).index(1)
-    steps = affine[:3, 2::-1]
-    sizes = np.linalg.norm(steps, axis=0)
-    others = [[1, 2], [0, 2], [0, 1]]
-    oblong = np.array([np.ptp(sizes[pair]) / (sizes[pair].max() or 1) for pair in others])
-    square = oblong < SQUARE
-    if square.sum() == 1:
-        return int(np.argmax(square))
-    if declared is not None:
-        return declared
-    for axis, (a, b) in enumerate(others):
-        if shape[axis] < shape[a] == shape[b] or THIN * shape[axis] < min(shape[a], shape[b]):
-            return axis
-    if square.any():
-        return int(np.argmax(np.abs(steps[2])))
-    return int(np.argmin(oblong) if oblong.min() < NEARLY_SQUARE else np.argmax(sizes))
 
 
 class Volume(Scan):
@@ -63,8 +38,9 @@ class Volume(Scan):
     _loaded: tuple[int, Array] | None = None
 
     def __init__(
-        self, files: list[Path], shape: Sequence[int], affine: Array | None = None, axis: int = 0
+        self, files: list[Path], shape: Sequence[int], axes: Axes | None = None, axis: int = 0
     ) -> None:
+        axis = axes.slice_axis((1, 1, *shape)[-3:]) if axes else axis
         self.stored_shape, self._axis = tuple(shape), axis
         if not 2 <= len(shape) <= 4 or min(shape) < 1:
             check_size(files[0], shape)
@@ -72,12 +48,8 @@ class Volume(Scan):
         order = [axis, *(other for other in range(3) if other != axis)]
         depth, rows, columns = (self._block[i] for i in order)
         check_size(files[0], (volumes, depth, rows, columns)[-max(len(shape), 3) :])
-        spacing = None
-        if affine is not None:
-            affine = affine[:, [*(2 - i for i in reversed(order)), 3]]
-            sizes = np.linalg.norm(affine[:3, 2::-1], axis=0)
-            spacing = valid_spacing(sizes if depth > 1 else sizes[1:])
-        super().__init__(files[0], files, [Grid((depth, rows, columns), spacing, affine)] * volumes)
+        grid = axes.grid((depth, rows, columns), order) if axes else Grid((depth, rows, columns))
+        super().__init__(files[0], files, [grid] * volumes)
 
     def locate(self, dtype: np.dtype[Any], offset: int, packed: bool = False) -> None:
         """Say where the pixels start, once unpacked, and check that the files can hold them."""
@@ -175,13 +147,3 @@ def write_raw(path: Path, header: bytes, parts: Iterable[Array]) -> None:
         stream.write(header)
         for part in parts:
             stream.write(part.tobytes())
-
-
-def placement(scan: Scan) -> Array:
-    """Return a scan's affine, or a stand-in with whatever spacing it has."""
-    affine = scan.grids[0].affine
-    return (
-        np.diag([*(1.0, 1.0, 1.0, *(scan.spacing or ()))[:-4:-1], 1.0])
-        if affine is None
-        else affine
-    )

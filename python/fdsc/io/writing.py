@@ -66,16 +66,9 @@ def check_format(path: Path, scan: Scan) -> None:
             f.suffixes[0] for f in formats.WRITABLE if f is not formats.PNG or len(scan) == 1
         )
         raise FileError(path, f"{scan.format} cannot be written under this name; use {choices}")
-    shape, first = scan.shape, scan.grids[0]
+    shape = scan.shape
     if target in (formats.NIFTI, formats.METAIMAGE, formats.NRRD):
-        if any(grid.uneven for grid in scan.grids):
-            cause = f"the slices are unevenly spaced, which {target.name} cannot describe"
-            raise FileError(path, f"{cause}; write DICOM, or .npy for the values alone")
-        if first.affine is not None and not all(
-            grid.affine is not None and np.allclose(grid.affine, first.affine, atol=0.01)
-            for grid in scan.grids
-        ):
-            raise FileError(path, "the stacks lie in different places; write DICOM")
+        scan.volume_grid()
     if target is formats.PNG and (len(shape) > 2 or _exported_dtype(scan).char not in "BH"):
         raise FileError(path, "PNG holds one slice of unsigned 8 or 16-bit values; use .tif")
 
@@ -86,8 +79,8 @@ def save(path: Path, slices: Iterable[Array], scan: Scan, derivation: Derivation
     if scan.saves_as(path):
         scan.save(path, slices, derivation)
     elif target := formats.by_name(path):
-        dtype = _exported_dtype(scan)
-        target.load().export(path, _exported(slices, scan, dtype), dtype, scan)
+        dtype, mark = _exported_dtype(scan), scan.mark_for(derivation)
+        target.load().export(path, _exported(slices, scan, dtype), dtype, scan, mark)
 
 
 def _checked(slices: Iterable[Array], scan: Scan) -> Iterator[Array]:

@@ -15,6 +15,8 @@ from pydicom.dataelem import RawDataElement
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
 ENHANCED_CT = (uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+SIGNATURE = "FDSC_DERIVED"  # the implementation version name in the files that we write
+SMOOTHING = ("113087", "Smoothing")
 _SHARED = "SharedFunctionalGroupsSequence"
 
 Numbers = tuple[float, ...]

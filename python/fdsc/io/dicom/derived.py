@@ -10,17 +10,15 @@ from pydicom import Dataset, uid
 from pydicom.charset import convert_encodings, encode_string
 
 import fdsc
-from fdsc.io.dicom.attributes import ENHANCED_CT, numbers, sop_class, text
+from fdsc.io.dicom.attributes import ENHANCED_CT, SIGNATURE, SMOOTHING, numbers, sop_class, text
 from fdsc.io.dicom.encoding import Elements, encode, sequence, uid_element, write_file
 from fdsc.io.dicom.pixels import JPEG_DCT, DicomFile
 from fdsc.io.errors import reading
-from fdsc.io.output import SIGNATURE
-from fdsc.io.scan import Derivation
+from fdsc.io.marks import Derivation, Kind, Mark
 
 IMPLEMENTATION_UID = uid.UID("2.25.168902447316310958432870215347709216583")
 SERIES_NUMBER_OFFSET = 1000
 
-_SMOOTHING = ("113087", "Smoothing")
 _OTHER_PROCESSING = ("110001", "Image Processing")
 _SOURCE = ("121322", "Source image for image processing operation")
 _EQUIPMENT = ("109102", "Processing Equipment")
@@ -63,8 +61,8 @@ _INHERITED = _tags(
 class DerivedSeries:
     """Writes files that share a new series UID, number and description."""
 
-    def __init__(self, derivation: Derivation) -> None:
-        self._derivation = derivation
+    def __init__(self, derivation: Derivation, mark: Mark) -> None:
+        self._derivation, self._mark = derivation, mark
         self._uid = uid.generate_uid(prefix=None)
         self._created = datetime.now()
         self._title: str | None = None
@@ -128,6 +126,7 @@ class DerivedSeries:
         )
         equipment = _item(
             Manufacturer="fdsc",
+            ContributionDescription=str(self._mark),
             SoftwareVersions=fdsc.__version__,
             PurposeOfReferenceCodeSequence=[_code(*_EQUIPMENT)],
         )
@@ -142,9 +141,7 @@ class DerivedSeries:
     def _history(self, source: Dataset) -> Dataset:
         """Add this step to those that `source` records."""
         steps = (source.get("DerivationDescription"), self._derivation.description)
-        code = _code(
-            *(_SMOOTHING if self._derivation.label == Derivation.label else _OTHER_PROCESSING)
-        )
+        code = _code(*(SMOOTHING if self._mark.kind is Kind.DENOISED else _OTHER_PROCESSING))
         return _item(
             DerivationDescription="; ".join(filter(None, steps))[-1024:],
             DerivationCodeSequence=[*(source.get("DerivationCodeSequence") or []), code],

@@ -1,5 +1,6 @@
 """What a search needs from a DICOM file: whether it is CT, its series, and where its frames lie."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from pydicom import Dataset, uid
 
 from fdsc.io.dicom.attributes import (
     ENHANCED_CT,
+    SIGNATURE,
+    SMOOTHING,
     Numbers,
     frame_count,
     functional_group,
@@ -19,6 +22,7 @@ from fdsc.io.dicom.attributes import (
 )
 from fdsc.io.dicom.pixels import check_pixels
 from fdsc.io.errors import FileError, NotAScanError, check_size
+from fdsc.io.marks import Kind, Mark
 
 _CAPTURES = (
     uid.SecondaryCaptureImageStorage,
@@ -32,6 +36,10 @@ _NOT_SLICES = {
     "DOSE_INFO": "a dose report",
     "CT_SOM5 PROT": "a protocol page",
 }
+# Makers spell these in many ways: "MIP", "CT_SOM5 MIP", "MIN IP", "MAX_IP", "MIP_THIN".
+_PROJECTION = re.compile(
+    r"(?<![A-Z])(MIP|M(AX|IN)[ _]?IP|MAXIMUM|MINIMUM|VRT?|SSD|RAYSUM|PROJECTION IMAGE)(?![A-Z])"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +65,8 @@ class Header:
     instance: str
     size: tuple[int, int]
     frames: list[Frame]
+    mark: Mark | None
+    projection: str
     error: FileError | None = None  # fails the whole series, so that none is written with a hole
 
 
@@ -72,6 +82,7 @@ def open_file(path: Path) -> Header:
     )
     size = integer(dataset, "Rows") or 0, integer(dataset, "Columns") or 0
     instance, count = text(dataset, "SOPInstanceUID"), frame_count(dataset)
+    facts = _mark(dataset), _projection(dataset)
     try:
         if "PixelData" not in dataset:
             raise FileError(path, "truncated: its pixel data is missing or incomplete")
@@ -80,8 +91,33 @@ def open_file(path: Path) -> Header:
     except FileError as error:
         if not series[0]:
             raise
-        return Header(path, series, instance, size, [], error.with_traceback(None))
-    return Header(path, series, instance, size, [_frame(path, dataset, i) for i in range(count)])
+        return Header(path, series, instance, size, [], *facts, error.with_traceback(None))
+    return Header(
+        path, series, instance, size, [_frame(path, dataset, i) for i in range(count)], *facts
+    )
+
+
+def _mark(dataset: Dataset) -> Mark | None:
+    equipment = dataset.get("ContributingEquipmentSequence") or []
+    ours = [item for item in equipment if text(item, "Manufacturer") == "fdsc"]
+    if not ours:
+        return None
+    if mark := Mark.parse(text(ours[-1], "ContributionDescription")):
+        # Another program may copy the mark into its own work, which is not ours to replace.
+        signed = text(dataset.file_meta, "ImplementationVersionName") == SIGNATURE
+        return mark if signed else Mark(mark.kind)
+    # Version 0.1 wrote no mark, but recorded what it did.
+    codes = dataset.get("DerivationCodeSequence") or [Dataset()]
+    if text(codes[-1], "CodeValue") == SMOOTHING[0]:
+        return Mark(Kind.DENOISED)
+    simulated = Kind.SIMULATED in text(dataset, "DerivationDescription")
+    return Mark(Kind.SIMULATED if simulated else Kind.PROCESSED)
+
+
+def _projection(dataset: Dataset) -> str:
+    technique = text(dataset, "VolumeBasedCalculationTechnique")
+    found = _PROJECTION.search(f"{text(dataset, 'ImageType').upper()} {technique}")
+    return f"a projection ({found[0]})" if found else ""
 
 
 def _why_not_ct(dataset: Dataset) -> str:

@@ -19,8 +19,9 @@ from fdsc.io.dicom.derived import DerivedSeries
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.dicom.header import Header
 from fdsc.io.dicom.pixels import DicomFile
-from fdsc.io.dicom.stacks import sort_into_stacks
+from fdsc.io.dicom.stacks import find_gap, sort_into_stacks
 from fdsc.io.errors import FileError, NotAScanError, reading
+from fdsc.io.marks import shared_mark
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Derivation, Scan
 
@@ -36,6 +37,9 @@ class DicomSeries(Scan):
         stacks = list(sort_into_stacks(headers))
         super().__init__(path, [header.path for header in headers], [grid for _, grid in stacks])
         self.error = next((header.error for header in headers if header.error), None)
+        self.mark = shared_mark(header.mark for header in headers)
+        self.not_ct = headers[0].projection if all(h.projection for h in headers) else ""
+        self.gap = next(filter(None, (find_gap(*stack) for stack in stacks)), "")
         self._headers = headers
         self._frames = [frame for frames, _ in stacks for frame in frames]
         self._parsed: dict[Path, DicomFile] = {}
@@ -87,7 +91,7 @@ class DicomSeries(Scan):
         return formats.by_name(path) in (None, formats.DICOM)
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        series = DerivedSeries(derivation)
+        series = DerivedSeries(derivation, self.mark_for(derivation))
         if self.is_folder:
             path.mkdir()
         for source, pixels in self._whole_files(slices, path.parent):

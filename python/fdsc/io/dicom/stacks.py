@@ -8,23 +8,25 @@ import numpy as np
 
 from fdsc.io.dicom.attributes import Numbers
 from fdsc.io.dicom.header import Frame, Header
+from fdsc.io.geometry import Grid, unit_normal
 from fdsc.io.plane import Array
-from fdsc.io.scan import Grid, valid_spacing
 
 SAME_POSITION = 1e-3  # mm
 SAME_DIRECTION = 1e-3  # of a direction cosine, or mm of pixel spacing
 ROUNDED_POSITION = 0.1  # mm by which scanners round positions
 EVEN_SPACING = 0.1, 0.25  # of a step: always allowed, and the most; a gap drifts by a third or more
+GAP = 1.7  # times the steps beside it; a missing slice makes 2, less what rounding takes
 
 
 def sort_into_stacks(headers: list[Header]) -> Iterator[tuple[list[Frame], Grid]]:
     """Yield the frames of each stack, and their geometry."""
     for size, frames in _parallel_sets(headers):
         frames.sort(key=lambda frame: frame.number)
-        normal = _normal(frames[0].orientation)
+        cosines = frames[0].orientation
+        normal = unit_normal(cosines[:3], cosines[3:]) if cosines else None
         unplaced = len(frames) > 1 and len({(f.position, f.acquisition) for f in frames}) == 1
         if normal is None or not frames[0].position or unplaced:
-            yield frames, Grid((len(frames), *size), valid_spacing(frames[0].pixel_spacing))
+            yield frames, Grid((len(frames), *size), _sizes(frames[0], 0))
             continue
         depths = np.array([frame.position for frame in frames]) @ normal
         placed = [(float(depths[i]), frames[i]) for i in np.argsort(depths, kind="stable")]
@@ -50,12 +52,6 @@ def _parallel_sets(headers: list[Header]) -> list[tuple[tuple[int, int], list[Fr
                 sets[kind, plane] = header.size, []
             sets[kind, plane][1].append(frame)
     return list(sets.values())
-
-
-def _normal(orientation: Numbers) -> Array | None:
-    normal = np.cross(orientation[:3], orientation[3:]) if orientation else np.zeros(3)
-    length = np.linalg.norm(normal)
-    return normal / length if length > 0.5 else None
 
 
 def _acquisitions(placed: list[tuple[float, Frame]]) -> list[list[tuple[float, Frame]]]:
@@ -86,19 +82,31 @@ def _repeats(placed: list[tuple[float, Frame]]) -> list[list[Frame]]:
 
 def _grid(stack: list[Frame], size: tuple[int, int], normal: Array) -> Grid:
     first, shape = stack[0], (len(stack), *size)
-    in_plane = valid_spacing(first.pixel_spacing)
     positions = np.array([frame.position for frame in stack])
-    if len(stack) == 1:
-        step, spacing = normal * (abs(sum(first.thickness)) or 1.0), in_plane
-    else:
+    distance, onward = abs(sum(first.thickness)), normal
+    if len(stack) > 1:
         step = (positions[-1] - positions[0]) / (len(stack) - 1)
         drift = positions - np.linspace(positions[0], positions[-1], len(stack))
         least, most = np.multiply(EVEN_SPACING, np.linalg.norm(step))
         if np.abs(drift).max() > np.clip(ROUNDED_POSITION, least, most):
-            return Grid(shape, in_plane, uneven=True)
-        spacing = in_plane and valid_spacing((step @ normal, *in_plane))
-    row_step, column_step = in_plane or (1.0, 1.0)
-    axes = np.reshape(first.orientation, (2, 3)) * [[column_step], [row_step]]
-    return Grid(
-        shape, spacing, np.vstack([np.column_stack([*axes, step, positions[0]]), [0, 0, 0, 1]])
-    )
+            return Grid(shape, _sizes(first, 0), uneven=True)
+        distance = step @ normal
+        onward = step / distance
+    directions = np.column_stack([first.orientation[:3], first.orientation[3:], onward])
+    return Grid(shape, _sizes(first, distance), directions=directions, origin=positions[0])
+
+
+def _sizes(frame: Frame, distance: float) -> tuple[float, ...]:
+    return distance, *(frame.pixel_spacing or (0, 0))
+
+
+def find_gap(stack: list[Frame], grid: Grid) -> str:
+    """Say where a stack skips a slice: one step spans two or more of those on either side of it."""
+    if not grid.uneven:
+        return ""
+    steps = np.linalg.norm(np.diff([frame.position for frame in stack], axis=0), axis=1)
+    beside = np.pad(steps, 1)
+    for index in np.flatnonzero(steps > GAP * np.maximum(beside[:-2], beside[2:])):
+        before, after = (frame.path.name for frame in stack[index : index + 2])
+        return f"slices are missing between {before} and {after}"
+    return ""
