@@ -2,9 +2,9 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
 from fdsc._arguments import Array, Progress, callback, integer, number, slices, thread_count
+from fdsc._gate import DictionaryFile
 
 
 class Dictionary:
@@ -72,13 +73,16 @@ class Dictionary:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Raises `FormatError` for a file that is damaged, or from a newer fdsc."""
-        with _naming(path):
+        try:
             return cls(_core.Dictionary.load(os.fsencode(path)))
+        except OSError as error:
+            error.filename = os.fspath(path)
+            raise
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Replaces `path` atomically."""
-        with _naming(path):
-            self._core.save(os.fsencode(path))
+        """Writes atomically, and replaces only a dictionary."""
+        with DictionaryFile(Path(path), overwrite=True).staged() as staged:
+            staged.write_bytes(self._core.to_bytes())
 
     @property
     def mid(self) -> NDArray[np.float32]:
@@ -122,15 +126,6 @@ def _from_bytes(data: bytes) -> Dictionary:
 def _read_only(array: NDArray[np.float32]) -> NDArray[np.float32]:
     array.flags.writeable = False
     return array
-
-
-@contextmanager
-def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        error.filename = os.fspath(path)
-        raise
 
 
 def _references(images: Any) -> list[Array]:

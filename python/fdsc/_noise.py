@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
 from fdsc._arguments import image_array, mask_samples, optional_number, slices, thread_count
-from fdsc._atomic import replacing
+from fdsc._gate import NoiseModelFile
 
 _SPECTRUM_SHAPE = (_core.NoiseModel.spectrum_size,) * 2
 
@@ -41,8 +41,9 @@ class NoiseModel:
             raise ValueError(f"spectrum must have shape {_SPECTRUM_SHAPE}")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a NumPy archive under exactly this name, atomically."""
-        with replacing(Path(path)) as partial, partial.open("wb") as file:
+        """Writes a NumPy archive under exactly this name, atomically. It replaces only a model."""
+        output = NoiseModelFile(Path(path), overwrite=True)
+        with output.staged() as staged, staged.open("wb") as file:
             np.savez(file, sigma=self.sigma, spectrum=self.spectrum, map=self.map)
 
     @classmethod

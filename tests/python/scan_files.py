@@ -133,6 +133,27 @@ def save_series(folder, stored, positions=None, syntax=uid.ExplicitVRLittleEndia
     return folder
 
 
+def save_scan(path, values):
+    """Write an original, which bears no mark, in the format of its name; DICOM if it has none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.suffix:
+        save_series(path, values)
+    elif path.suffix == ".npy":
+        np.save(path, values)
+    else:
+        import SimpleITK
+
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(values), path)
+    return path
+
+
+def save_pictures(folder, numbers=range(4), seed=0):
+    folder.mkdir(parents=True)
+    for number, pixels in zip(numbers, noisy_body(len(numbers), seed=seed) + 1100, strict=True):
+        imagecodecs.imwrite(folder / f"slice{number}.png", pixels.astype(np.uint16))
+    return folder
+
+
 def save_cohort(folder, series, slices=3, size=48):
     for number in range(series):
         save_series(folder / f"patient{number}" / "ct", noisy_body(slices, size, seed=number))

@@ -16,6 +16,7 @@ from scan_files import (
     fails,
     noisy_body,
     save_cohort,
+    save_scan,
     save_series,
     staged,
     start,
@@ -23,13 +24,24 @@ from scan_files import (
     wait_until,
 )
 
-distributed = pytest.importorskip("distributed")
+dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+FATAL = """
+import os, sys, time
+
+def die(event, details):
+    if event == "open" and "fatal.npy" in str(details[0]) and details[2] & os.O_ACCMODE == os.{}:
+        time.sleep(0.3)  # until other tasks wait behind this one
+        os._exit(1)
+
+sys.addaudithook(die)
+"""
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
-    with distributed.LocalCluster(n_workers=2, **options) as cluster:
+    with distributed.LocalCluster(n_workers=2, **LOOPBACK) as cluster:
         yield cluster
 
 
@@ -58,13 +70,28 @@ def test_a_cluster_finishes_a_local_run_in_any_format(cluster, tmp_path):
     succeeds("denoise", source, target)
     scan = io.read(source / "patient0")
     for name in ("a.nii.gz", "b.mhd", "c.tif", "d.npy"):
-        io.write(source / name, scan.values, scan)
+        io.write(source / name, scan.values, scan, label="converted")
     cut(save_series(source / "bad", noisy_body()) / "1.dcm", -100)
     preview = ["--preview", tmp_path / "look.png"]
     result = command("denoise", source, target, "--scheduler", cluster.scheduler_address, *preview)
     assert result.out.endswith("4 done, 2 already done, 0 skipped, 1 failed\n")
     assert "1.dcm: truncated" in result.err
     assert (tmp_path / "look.png").exists()
+
+
+@pytest.mark.parametrize("mode", ["O_RDONLY", "O_WRONLY"], ids=["reading", "writing"])
+def test_a_scan_that_kills_its_workers_fails_alone(tmp_path, mode):
+    for name in ("a", "fatal", "x", "y"):
+        save_scan(tmp_path / "in" / name / f"{name}.npy", noisy_body())
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        distributed.LocalCluster(n_workers=1, preload=[FATAL.format(mode)], **LOOPBACK) as cluster,
+    ):
+        address = cluster.scheduler_address
+        message = fails("denoise", tmp_path / "in", tmp_path / "out", "--scheduler", address)
+    assert "fatal" in message
+    assert "died" in message
+    assert {file.stem for file in (tmp_path / "out").rglob("*.npy")} == {"a", "x", "y"}
 
 
 def test_no_scheduler_at_the_address(tmp_path, monkeypatch):

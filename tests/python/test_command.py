@@ -61,6 +61,20 @@ def test_the_command_gives_the_pixels_of_the_array_call(scan, options):
     assert np.array_equal(io.read("out").values, np.rint(expected))
 
 
+def test_spacing_replaces_the_scans_own(scan):
+    succeeds("denoise", scan, "out.nii", "--spacing", 0.4, 0.3, 0.2)
+    result = io.read("out.nii")
+    assert result.spacing == pytest.approx((0.4, 0.3, 0.2))
+    assert np.allclose(result.values, fdsc.denoise(BODY, spacing=(0.4, 0.3, 0.2)), atol=1e-3)
+
+
+def test_a_conversion_without_a_spacing_says_so(scan):
+    np.save("in.npy", BODY)
+    assert "spacing in mm is unknown" in succeeds("denoise", "in.npy", "a.nii")
+    assert succeeds("denoise", "in.npy", "b.nii", "--spacing", *SPACING) == "done: b.nii\n"
+    assert io.read("b.nii").spacing == SPACING
+
+
 def test_a_saved_noise_model(scan):
     model = fdsc.estimate_noise(noisy_body(seed=5)[0])
     model.save("water.noise")
@@ -114,6 +128,7 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
         (["scan", "out", "--strength", "nan"], "--strength"),
         (["scan", "out", "--noise", "absent.noise"], "not a file"),
         (["scan", "out", "--threads", "0"], "--threads"),
+        (["scan", "out", "--spacing", "1", "0", "1"], "above zero"),
         (["scan", "out", "--method", "bm3d"], "--method"),
         (["scan", "out", "--dictionary", "absent.fdsc"], "absent.fdsc"),
         (["scan", "out", "--reference", "empty"], "empty: holds no CT image"),
@@ -171,17 +186,17 @@ def test_a_failing_write_leaves_nothing(scan, name):
     assert list(Path().iterdir()) == [scan]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_leaves_no_partial_result(tmp_path, stop):
     source = save_series(tmp_path / "in", noisy_body(150, 128))
-    default_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    run = start("denoise", source, tmp_path / "out", preexec_fn=default_sigint)
+    heeded = None if stop == signal.SIGKILL else partial(signal.signal, stop, signal.SIG_DFL)
+    run = start("denoise", source, tmp_path / "out", preexec_fn=heeded)
     wait_until(lambda: staged(tmp_path, "*/*/*.dcm"))
     run.send_signal(stop)
     message = run.communicate()[1]
     assert not (tmp_path / "out").exists()
-    if stop == signal.SIGINT:
-        assert (run.returncode, message) == (130, "fdsc: interrupted\n")
+    if heeded:
+        assert (run.returncode, message) == (128 + stop, "fdsc: interrupted\n")
         assert list(tmp_path.iterdir()) == [source]
     succeeds("denoise", source, tmp_path / "out", "--preset", "fast")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]

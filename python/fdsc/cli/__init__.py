@@ -2,21 +2,19 @@
 
 import argparse
 import importlib
-import os
-import signal
-import sys
 import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fdsc.cli.terminal import say
+from fdsc.cli.process import Stopped, fill_closed_streams, stoppable
+from fdsc.cli.reporter import Reporter
 
 COMMANDS = ("demo", "denoise", "build", "simulate", "evaluate", "info")
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        say(f"{self.prog}: {message} (see {self.prog} --help)")
+        Reporter().complain(f"{message} (see {self.prog} --help)", self.prog)
         self.exit(2)
 
 
@@ -33,18 +31,17 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with `argv` (by default the process's) and return its exit status."""
-    args = _parser().parse_args(argv)
+    fill_closed_streams()
+    args, reporter = _parser().parse_args(argv), Reporter()
     try:
-        with warnings.catch_warnings():
+        with stoppable(), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the format libraries' warnings quote header values
-            return int(args.run(args))
-    except KeyboardInterrupt:
-        say("fdsc: interrupted")
-        return 128 + signal.SIGINT
-    except BrokenPipeError:  # as in `fdsc info disc | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return int(args.run(args, reporter))
+    except Stopped as stop:
+        reporter.complain("interrupted")
+        return stop.status
     except (ValueError, OSError, MemoryError) as error:
         from fdsc.io.errors import explain
 
-        say(f"fdsc: {explain(error)}")
-    return 1
+        reporter.complain(explain(error))
+        return 1

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -30,9 +31,23 @@ def amount(text: str) -> float:
     return value
 
 
+def length(text: str) -> float:
+    """Parse a finite number above zero."""
+    with suppress(argparse.ArgumentTypeError):
+        if value := amount(text):
+            return value
+    raise argparse.ArgumentTypeError(f"{text!r} is not a length in mm above zero, such as 0.5")
+
+
 def add_threads(parser: argparse.ArgumentParser) -> None:
     """Add ``--threads``."""
     parser.add_argument("--threads", type=count, metavar="N", help="default: every available core")
+
+
+def add_spacing(parser: argparse.ArgumentParser) -> None:
+    """Add ``--spacing``."""
+    purpose = "the voxel size in mm, in place of the scan's own"
+    parser.add_argument("--spacing", nargs=3, metavar=("Z", "Y", "X"), type=length, help=purpose)
 
 
 def add_window(parser: argparse.ArgumentParser, purpose: str) -> None:
@@ -42,4 +57,4 @@ def add_window(parser: argparse.ArgumentParser, purpose: str) -> None:
 
 def add_overwrite(parser: argparse.ArgumentParser) -> None:
     """Add ``--overwrite``."""
-    parser.add_argument("--overwrite", action="store_true", help="replace an existing output")
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier result")

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from fdsc.cli.arguments import add_overwrite, add_threads, amount, count, path
-from fdsc.cli.terminal import progress_bar, show
+from fdsc.cli.reporter import Reporter
 
 _BUILD_OPTIONS = ("patch_size", "similarity", "max_atoms", "seed", "threads")
 
@@ -28,20 +28,20 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
     from fdsc import Dictionary
+    from fdsc._gate import DictionaryFile
     from fdsc.cli.info import describe_dictionary
-    from fdsc.io import atomic
     from fdsc.workflows.recipe import ReferenceSlices
 
     options = {name: value for name in _BUILD_OPTIONS if (value := vars(args)[name]) is not None}
     slices = ReferenceSlices(args.references)
-    with (
-        atomic(args.output, overwrite=args.overwrite, inputs=slices.files) as staged,
-        progress_bar("dictionary") as progress,
-    ):
+    output = DictionaryFile(
+        args.output, overwrite=args.overwrite, sources=slices.files, inputs=args.references
+    )
+    with output.staged() as staged, reporter.progress("dictionary") as progress:
         dictionary = Dictionary.build(slices, progress=progress, **options)
         dictionary.save(staged)
-    show(f"{args.output}: {describe_dictionary(dictionary)}")
+    reporter.show(f"{args.output}: {describe_dictionary(dictionary)}")
     return 0

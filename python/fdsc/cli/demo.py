@@ -5,7 +5,7 @@ import io
 from typing import Any
 
 from fdsc.cli.arguments import add_overwrite, path
-from fdsc.cli.terminal import printable
+from fdsc.cli.reporter import Reporter
 
 NOISE = 25.0  # HU, as in an abdomen at a quarter of the usual dose
 
@@ -26,13 +26,13 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
     import fdsc
+    from fdsc._gate import PreviewFile
     from fdsc.evaluation import evaluate, simulate
     from fdsc.evaluation.phantom import PIXEL_SIZE, body_phantom
     from fdsc.evaluation.preview import save_preview
-    from fdsc.io import atomic
 
     truth = body_phantom()
     noisy = simulate(truth, sigma=NOISE, spacing=(PIXEL_SIZE, PIXEL_SIZE))
@@ -41,10 +41,14 @@ def run(args: argparse.Namespace) -> int:
     save_preview(picture, noisy, clean)
     # A second run makes the same picture, and need not ask to replace it.
     if not (args.output.is_file() and args.output.read_bytes() == picture.getvalue()):
-        with atomic(args.output, overwrite=args.overwrite) as staged:
+        with PreviewFile(args.output, overwrite=args.overwrite).staged() as staged:
             staged.write_bytes(picture.getvalue())
 
-    print(f"A drawn abdomen with {NOISE:g} HU of simulated CT noise, denoised with no options:\n")
-    print(evaluate(clean, noisy=noisy, truth=truth, pixel_size=PIXEL_SIZE))
-    print(f"\nBefore, after and what was removed: {printable(str(args.output))}")
+    reporter.show(
+        f"A drawn abdomen with {NOISE:g} HU of simulated CT noise, denoised with no options:",
+        "",
+        *str(evaluate(clean, noisy=noisy, truth=truth, pixel_size=PIXEL_SIZE)).splitlines(),
+        "",
+        f"Before, after and what was removed: {args.output}",
+    )
     return 0

@@ -1,17 +1,31 @@
 """``fdsc denoise``: from a file or a folder to the same with less noise."""
 
 import argparse
-import sys
-from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fdsc.cli.arguments import add_overwrite, add_threads, add_window, amount, path
-from fdsc.cli.terminal import progress_bar, say, show
+from fdsc.cli.arguments import add_overwrite, add_spacing, add_threads, add_window, amount, path
+from fdsc.cli.reporter import Reporter
 
-_DENOISER_OPTIONS = ("method", "preset", "strength", "gamma", "eta", "water")
+if TYPE_CHECKING:
+    from fdsc._gate import PreviewFile
+    from fdsc.workflows.destinations import Request
+
+# Each is a keyword of `fdsc.Denoiser`, with what argparse needs to know of it.
+_DENOISER_OPTIONS: dict[str, dict[str, Any]] = {
+    "method": {"choices": ("grouped", "fdsc2"), "default": "grouped", "help": "default: grouped"},
+    "preset": {
+        "choices": ("fast", "balanced", "best"),
+        "default": "balanced",
+        "help": "default: balanced",
+    },
+    "strength": {"type": amount, "default": 1.0, "help": "0 changes nothing; default: 1"},
+    "gamma": {"type": amount, "help": "fdsc2: scales the error bound"},
+    "eta": {"type": amount, "help": "fdsc2: the weight of the input in the result"},
+    "water": {"type": amount, "help": "how far water lies above air; default: found"},
+}
 
 
 def add_parser(subparsers: Any) -> None:
@@ -28,14 +42,10 @@ def add_parser(subparsers: Any) -> None:
     atoms = parser.add_mutually_exclusive_group().add_argument
     atoms("--reference", type=path, action="append", metavar="PATH", help="normal-dose images")
     atoms("--dictionary", type=path, metavar="FILE", help="from `fdsc build`; default: built in")
-    add("--method", choices=("grouped", "fdsc2"), default="grouped", help="default: grouped")
-    presets = ("fast", "balanced", "best")
-    add("--preset", choices=presets, default="balanced", help="default: balanced")
-    add("--strength", type=amount, default=1.0, help="0 changes nothing; default: 1")
+    for name, details in _DENOISER_OPTIONS.items():
+        add(f"--{name.replace('_', '-')}", **details)
     add("--noise", type=_noise, metavar="SIGMA|FILE", help="white noise's level, or a saved model")
-    add("--gamma", type=amount, help="fdsc2: scales the error bound")
-    add("--eta", type=amount, help="fdsc2: the weight of the input in the result")
-    add("--water", type=amount, help="how far water lies above air; default: found")
+    add_spacing(parser)
     add("--preview", type=path, metavar="PNG", help="draw before, after and what was removed")
     add_window(parser, "the values that the preview draws black and white")
     add("--scheduler", metavar="ADDRESS", help="spread the scans over this Dask cluster")
@@ -55,28 +65,11 @@ def _sigma(text: str) -> float:
         raise argparse.ArgumentTypeError(f"{error}, and not a file") from None
 
 
-@dataclass
-class _Terminal:
-    """Shows a run as it goes."""
-
-    building: Callable[[float], None]
-    denoising: Callable[[float], None]
-    files: int
-
-    def outcome(self, status: str, detail: str) -> None:
-        if status == "failed":
-            say(f"fdsc: {detail}")
-        else:
-            show(f"{status}: {detail}")
-
-    def progress(self, files: float) -> None:
-        self.denoising(files / self.files)
-
-
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
-    from fdsc.io.search import JOURNAL, walk
-    from fdsc.workflows.denoising import FAILED, STATUSES, Run
+    from fdsc.workflows.denoising import Run
+    from fdsc.workflows.destinations import Request
+    from fdsc.workflows.outcome import Status
     from fdsc.workflows.recipe import Settings
     from fdsc.workflows.runners import Cluster, Local
 
@@ -84,43 +77,48 @@ def run(args: argparse.Namespace) -> int:
     if args.scheduler is not None:  # workers have other working folders, and run scans side by side
         source, target, threads = source.absolute(), target.absolute(), threads or 1
     options = {name: value for name in _DENOISER_OPTIONS if (value := vars(args)[name]) is not None}
-    settings = Settings(args.reference or (), args.dictionary, args.noise, threads, options)
-    inputs = [source, *settings.inputs]
-    if args.window and not args.preview:
-        raise ValueError("--window applies only to --preview")
-    resumes = (target / JOURNAL).exists() and not args.overwrite
-    if resumes and args.preview and args.preview.exists():
-        show(f"kept: {args.preview}")
-        args.preview = None
-    if args.preview:
-        _check_preview(args, inputs)
-    files = sum(len(folder.names) for folder in walk(source)) if sys.stderr.isatty() else 0
-    with progress_bar("dictionary") as building, progress_bar("denoising") as denoising:
-        terminal = _Terminal(building, denoising, max(files, 1))
-        work = Run(source, target, settings, terminal, overwrite=args.overwrite)
-        with closing(Local() if args.scheduler is None else Cluster(args.scheduler, say)) as runner:
-            work.execute(runner, preview=bool(args.preview))
+    references = args.reference or ()
+    settings = Settings(references, args.dictionary, args.noise, threads, args.spacing, options)
+    request = Request(source, target, [source, *settings.inputs], args.overwrite)
+    work = Run(request, settings, reporter)
+    preview = _checked_preview(args, request, reporter)
+    runner = Local() if args.scheduler is None else Cluster(args.scheduler, reporter.complain)
+    with closing(runner):
+        work.execute(runner, preview=bool(preview))
     if source.is_dir():
-        show(", ".join(f"{work.counts[status]} {status}" for status in STATUSES))
-    if work.preview:
+        reporter.show(", ".join(f"{work.counts[status]} {status}" for status in Status))
+    if preview and work.preview:
         from fdsc.evaluation.preview import save_preview
-        from fdsc.io import atomic
 
-        with atomic(args.preview, overwrite=args.overwrite, inputs=inputs) as staged:
-            save_preview(staged, *work.preview, window=args.window)
-    elif args.preview and not work.counts[FAILED]:
-        show("no preview: nothing was left to denoise")
-    return 1 if work.counts[FAILED] else 0
+        scan, before, after = work.preview
+        with replace(preview, sources=scan.files).staged() as staged:
+            save_preview(staged, before, after, window=args.window)
+    elif preview and not work.counts[Status.FAILED]:
+        reporter.show("no preview: nothing was left to denoise")
+    return 1 if work.counts[Status.FAILED] else 0
 
 
-def _check_preview(args: argparse.Namespace, inputs: list[Path]) -> None:
+def _checked_preview(
+    args: argparse.Namespace, request: "Request", reporter: Reporter
+) -> "PreviewFile | None":
+    """Return where to draw the preview, having refused before the work what would fail after it."""
+    from fdsc._gate import PreviewFile
+    from fdsc._permissions import real_path
     from fdsc.io import FileError
-    from fdsc.io.output import check_free
 
+    if not args.preview:
+        if args.window:
+            raise ValueError("--window applies only to --preview")
+        return None
     if args.window:
         from fdsc.evaluation.windows import checked_window
 
         checked_window(args.window)
-    if args.preview.suffix.lower() != ".png" or args.preview.resolve() == args.output.resolve():
+    if args.preview.suffix.lower() != ".png" or real_path(args.preview) == real_path(args.output):
         raise FileError(args.preview, "the preview needs a name of its own that ends in .png")
-    check_free(args.preview, overwrite=args.overwrite, inputs=inputs)
+    if request.resumes and not request.overwrite and args.preview.exists():
+        reporter.show(f"kept: {args.preview}")
+        return None
+    preview = PreviewFile(args.preview, overwrite=request.overwrite, inputs=request.inputs)
+    with preview.held():
+        return preview

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fdsc.cli.arguments import add_overwrite, add_window, path
+from fdsc.cli.reporter import Reporter
 
 if TYPE_CHECKING:
     from fdsc.io import Scan
@@ -38,32 +40,36 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
     from fdsc import __version__, io
+    from fdsc._gate import ReportFile
     from fdsc.evaluation import evaluate
-    from fdsc.io.output import check_free
 
     image = io.read(args.image)
     paths = {"noisy": args.input, "truth": args.truth, "absent": args.absent}
     others = {name: io.read(place) for name, place in paths.items() if place}
     for name in others.keys() - {"absent"}:
         _check_alike(others[name], image)
-    inputs = [file for scan in (image, *others.values()) for file in scan.files]
-    if args.report:
-        check_free(args.report, overwrite=args.overwrite, inputs=inputs)
-
     pixel_size = image.spacing[-1] if image.spacing else None
-    found = evaluate(image, pixel_size=pixel_size, window=args.window, insert=args.insert, **others)
+    measure = partial(
+        evaluate, image, pixel_size=pixel_size, window=args.window, insert=args.insert, **others
+    )
     if args.report:
         from fdsc.evaluation.report import save_report
 
-        # Any header text or file name may name the patient, so the report gets none.
-        details = {"Format": image.format, "Size": _size(image), "fdsc": __version__}
-        with io.atomic(args.report, overwrite=args.overwrite, inputs=inputs) as staged:
+        scans = [image, *others.values()]
+        files, places = [file for s in scans for file in s.files], [s.path for s in scans]
+        report = ReportFile(args.report, overwrite=args.overwrite, sources=files, inputs=places)
+        with report.staged() as staged:
+            found = measure()
+            # Any header text or file name may name the patient, so the report gets none.
+            details = {"Format": image.format, "Size": _size(image), "fdsc": __version__}
             save_report(staged, found, details)
-    print(json.dumps(found.as_dict()) if args.json else found)
-    return 0
+    else:
+        found = measure()
+    reporter.show(*(json.dumps(found.as_dict()) if args.json else str(found)).splitlines())
+    return int(reporter.is_unheard)
 
 
 def _size(scan: "Scan") -> str:

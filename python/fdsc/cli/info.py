@@ -4,7 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from fdsc.cli.arguments import path
-from fdsc.cli.terminal import say, show
+from fdsc.cli.reporter import Reporter
 
 if TYPE_CHECKING:
     from fdsc import Dictionary
@@ -22,28 +22,30 @@ def add_parser(subparsers: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
     from fdsc import Dictionary
-    from fdsc.io import NotAScanError, Scan, find
+    from fdsc._gate import DictionaryFile
+    from fdsc.io import NotAScanError, Scan
+    from fdsc.io.admission import admit
     from fdsc.io.search import nothing_found
+    from fdsc.workflows.outcome import Outcome, tell
 
-    if args.path.is_file():
-        with args.path.open("rb") as stream:
-            is_dictionary = stream.read(8) == b"FDSCDICT" or args.path.suffix == ".fdsc"
-        if is_dictionary:
-            show(f"{args.path}: {describe_dictionary(Dictionary.load(args.path))}")
-            return 0
+    if args.path.is_file() and (args.path.suffix == ".fdsc" or DictionaryFile.is_signed(args.path)):
+        reporter.show(f"{args.path}: {describe_dictionary(Dictionary.load(args.path))}")
+        return int(reporter.is_unheard)
     scans = failures = 0
-    for finding in find(args.path):
-        if isinstance(finding, Scan):
+    for found in admit(args.path):
+        if isinstance(verdict := found.verdict, Scan):
             scans += 1
-            _show_scan(finding)
-        elif isinstance(finding, NotAScanError) and finding.path != args.path:
-            show(f"skipped: {finding}")
+            reporter.show(*_describe_scan(verdict))
+        elif args.path.is_dir():
+            failures += not isinstance(verdict, NotAScanError)
+            tell(reporter, Outcome.of(verdict))
         else:
-            failures += 1
-            say(f"fdsc: {finding}")
+            raise verdict
+        if reporter.is_unheard:
+            return 1
     if not scans and not failures:
         raise nothing_found(args.path)
     return 1 if failures else 0
@@ -58,10 +60,10 @@ def describe_dictionary(dictionary: "Dictionary") -> str:
     )
 
 
-def _show_scan(scan: "Scan") -> None:
-    show(f"{scan.path}: {scan.format} {scan.title()}".rstrip())
-    for stack in scan.stacks:
-        show(f"  {_describe_stack(stack)}")
+def _describe_scan(scan: "Scan") -> list[str]:
+    facts = [*map(_describe_stack, scan.stacks), scan.gap]
+    heading = f"{scan.path}: {scan.format} {scan.title()}".rstrip()
+    return [heading, *(f"  {fact}" for fact in facts if fact)]
 
 
 def _describe_stack(stack: "Stack") -> str:

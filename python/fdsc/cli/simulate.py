@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from fdsc.cli.arguments import add_overwrite, path
-from fdsc.cli.terminal import progress_bar, show
+from fdsc.cli.arguments import add_overwrite, add_spacing, path
+from fdsc.cli.reporter import Reporter
 
 
 def add_parser(subparsers: Any) -> None:
@@ -25,24 +25,28 @@ def add_parser(subparsers: Any) -> None:
         help="the noise's grain (default: the scan's own, or soft with --sigma)",
     )
     parser.add_argument("--seed", type=int, default=0, help="picks the noise (default: 0)")
+    add_spacing(parser)
     add_overwrite(parser)
     parser.set_defaults(run=run)
 
 
-def run(args: argparse.Namespace) -> int:
+def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
     import fdsc
     from fdsc import io
+    from fdsc._gate import spare_inputs
     from fdsc.evaluation.simulation import simulate_slices
-    from fdsc.io.output import check_outside
+    from fdsc.io.writing import remarks
 
-    check_outside(args.output, args.input)
+    spare_inputs(args.output, [args.input])
     scan = io.read(args.input)
+    if args.spacing:
+        scan.set_spacing(args.spacing)
     options = {"sigma": args.sigma, "texture": args.texture, "seed": args.seed}
     amount = f"{args.dose:g} of the dose" if args.sigma is None else f"noise of SD {args.sigma:g}"
 
     def slices() -> Iterator[Any]:
-        with progress_bar("simulating") as progress:
+        with reporter.progress("simulating") as progress:
             noisy = simulate_slices(scan, args.dose, spacing=scan.spacing, **options)
             for done, plane in enumerate(noisy):
                 progress(done / len(scan))
@@ -56,5 +60,6 @@ def run(args: argparse.Namespace) -> int:
         label="simulated low dose",
         overwrite=args.overwrite,
     )
-    show(f"done: {args.output}")
+    reporter.show(*(f"note: {scan.path}: {remark}" for remark in remarks(args.output, scan)))
+    reporter.show(f"done: {args.output}")
     return 0

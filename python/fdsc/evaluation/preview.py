@@ -1,12 +1,15 @@
 """A slice before and after denoising, and what was removed, in one picture."""
 
 from os import PathLike
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
+from fdsc._gate import PreviewFile
 from fdsc.evaluation.images import middle, without_padding
 from fdsc.evaluation.windows import Window, automatic_window, checked_window, removed_window
 
@@ -28,7 +31,7 @@ def save_preview(
     Parameters
     ----------
     path : path-like or binary file
-        The file to write.
+        The file to write. It replaces only an earlier preview.
     before, after : array_like
         Slices of one shape, ``(y, x)``. NaN marks padding, which is drawn black.
     window : (float, float), optional
@@ -57,4 +60,10 @@ def save_preview(
         panel = panel.resize((width, height), Image.Resampling.NEAREST)
         picture.paste(panel, (column * pitch, CAPTION_HEIGHT))
         draw.text((column * pitch + GAP, GAP), f"{title}  ({low:.5g} to {high:.5g})", 255, font)
-    picture.save(path, format="PNG")
+    text = PngInfo()
+    text.add_text("Software", PreviewFile.signature.decode())
+    if isinstance(path, str | PathLike):
+        with PreviewFile(Path(path), overwrite=True).staged() as staged:
+            picture.save(staged, format="PNG", pnginfo=text)
+    else:
+        picture.save(path, format="PNG", pnginfo=text)

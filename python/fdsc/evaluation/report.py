@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from fdsc._gate import ReportFile
 from fdsc.evaluation.images import Floats, middle, spread, without_padding
 from fdsc.evaluation.summary import Evaluation
 from fdsc.evaluation.windows import NAMED_WINDOWS, removed_window
@@ -33,7 +34,7 @@ def save_report(
     Parameters
     ----------
     path : path-like
-        The file to write.
+        The file to write. It replaces only an earlier page.
     evaluation : Evaluation
         From `evaluate`. The page shows up to 16 of its slices.
     details : mapping, optional
@@ -53,7 +54,8 @@ def save_report(
         data=json.dumps(_viewer_data(evaluation)),
         script=files.joinpath("report.js").read_text("utf-8"),
     )
-    Path(path).write_text(page, "utf-8")
+    with ReportFile(Path(path), overwrite=True).staged() as staged:
+        staged.write_text(page, "utf-8")
 
 
 def _row(tag: str, cells: list[str]) -> str:

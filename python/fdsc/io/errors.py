@@ -2,28 +2,20 @@
 
 import errno
 import math
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from fdsc import _core
 from fdsc._arguments import exceeds_limits
+from fdsc._errors import FileError as FileError
 
 MAX_SIDE = _core.max_side
 MAX_SLICE_PIXELS = _core.max_slice_pixels
 MAX_SLICES = 2**20
 MAX_DEFLATE_RATIO = 1032  # no deflate stream expands by more
-
-
-class FileError(ValueError):
-    """A file cannot be read or written as asked."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(path, cause)
-        self.path, self.cause = path, cause
-
-    def __str__(self) -> str:
-        return f"{self.path}: {self.cause}"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class NotAScanError(FileError):
@@ -35,6 +27,15 @@ def explain(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename}: {error.strerror}"
     return "out of memory" if isinstance(error, MemoryError) else str(error) or repr(error)
+
+
+def failure(path: Path, error: BaseException) -> FileError:
+    """Restate `error` without its traceback, naming `path` unless it names a file itself."""
+    if isinstance(error, FileError):
+        return FileError(error.path, error.cause)
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return FileError(Path(error.filename), error.strerror)
+    return FileError(path, explain(error))
 
 
 @contextmanager
@@ -50,6 +51,9 @@ def reading(path: Path, what: str) -> Iterator[None]:
     except MemoryError:
         raise FileError(path, f"not enough memory for the {what}") from None
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:  # only unpacking writes
+            cause = f"{error.strerror}, in unpacking {path}; set TMPDIR to a folder with more room"
+            raise FileError(Path(tempfile.gettempdir()), cause) from None
         if isinstance(error, OSError) and error.strerror and error.errno != errno.EINVAL:
             raise FileError(path, error.strerror) from None
         raise FileError(path, f"damaged or truncated {what}") from None

@@ -1,24 +1,24 @@
-"""Results appear under their final name only when they are whole."""
+"""What a result may replace: an earlier result of the same scan, and no other image."""
 
-import hashlib
 import os
-import secrets
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from fdsc.io.errors import FileError
-from fdsc.io.formats import DICOM, identify
+from fdsc._atomic import entries
+from fdsc._gate import Output, kept
+from fdsc.io import formats
+from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.scan import Scan
+from fdsc.io.survey import name_pattern, open_alone
 
-STAGING_PREFIX = ".fdsc-partial-"
-SIGNATURE = "FDSC_DERIVED"  # the implementation version name in the DICOM files that we write
+_DATA_SUFFIXES = {".hdr": (".img",), ".mhd": (".raw", ".zraw"), ".nhdr": (".raw", ".raw.gz")}
 
 
-@contextmanager
 def atomic(
     path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Iterable[Path] = ()
-) -> Iterator[Path]:
+) -> AbstractContextManager[Path]:
     """Give a hidden path to write a file or a folder to, and move it to `path` on success.
 
     Parameters
@@ -26,155 +26,131 @@ def atomic(
     path : path
         The final name. Missing parent folders are made.
     overwrite : bool
-        Replace an existing result. Other files in an existing folder are kept.
+        Replace files of the same names, unless they are images. Other files in a folder are kept.
     inputs : iterable of Path
-        Files that are never replaced, whatever `overwrite` says.
+        What it is made from. These are never written to, and it is no more readable than they are.
     """
-    path, inputs = Path(path), list(inputs)
-    check_free(path, overwrite=overwrite, inputs=inputs)
-    with staging(path) as folder, writing(path):
-        staged = folder / (path.name or "result")
-        yield staged
-        publish(staged, path, overwrite=overwrite, inputs=inputs)
+    sources = [Path(source) for source in inputs]
+    return Result(Path(path), overwrite=overwrite, sources=sources, reserved=True).staged()
 
 
-def check_free(path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Refuse an output that would harm an input, or replace something unasked."""
-    if not path.exists():
-        return
-    if path.is_dir():
-        inside = path.resolve()
-        if any(file.resolve().is_relative_to(inside) for file in inputs):
-            raise FileError(path, "holds the input, which is never written to")
-        if not _entries(path):
-            return
-    elif not path.is_file():
-        raise FileError(path, "is neither a file nor a folder")
-    elif any(file.exists() and path.samefile(file) for file in inputs):
-        raise FileError(path, "is an input, which is never overwritten")
-    if not overwrite:
-        raise FileError(path, "already exists; choose another name, or use --overwrite")
+@dataclass(frozen=True)
+class _Occupant:
+    """What a file in the way turns out to be."""
+
+    own_files: Sequence[Path] = ()  # if its mark says that it is a result of the same scan
+    protected_as: str = ""  # if it is any other image
+    is_other_dicom_result: bool = False
+    is_unmarkable: bool = False  # an image whose format has no room for a mark
 
 
-def check_outside(path: Path, folder: Path, cause: str = "") -> None:
-    """Refuse `path` if it is in `folder`: a result must never be taken for input."""
-    if folder.is_dir() and path.resolve().is_relative_to(folder.resolve()):
-        raise FileError(
-            path, cause or f"lies inside the input, {folder}; choose a place outside it"
+@dataclass(frozen=True, kw_only=True)
+class Result(Output):
+    """The place of what is made from `scan`.
+
+    Attributes
+    ----------
+    named
+        The user gave this very name, so a single file there that cannot say whose it is may go.
+    reserved
+        The place is known to be this result's, so what is damaged there may go.
+    recorded
+        Files there that a journal knows as results of this scan.
+    """
+
+    scan: Scan | None = None
+    named: bool = True
+    reserved: bool = False
+    recorded: Collection[Path] = ()
+    _occupants: dict[tuple[object, ...], _Occupant] = field(default_factory=dict, init=False)
+
+    def expected(self) -> list[Path]:
+        path, scan = self.path, self.scan
+        if scan is not None and scan.is_folder and scan.saves_as(path):
+            return [path / scan.result_name(file) for file in scan.files]
+        return [path, *_data_files(path)]
+
+    def replaced(self, new: Sequence[Path]) -> list[Path]:
+        return self._in_folder(new) if self.path.is_dir() else self._single(new)
+
+    def _single(self, new: Sequence[Path]) -> list[Path]:
+        path, old = self.path, []
+        beside = [file for file in {*new, *_data_files(path)} - {path} if file.exists()]
+        ours = set(self.recorded)
+        if path.exists():
+            occupant = self._occupant(path)
+            ours.update(occupant.own_files)
+            if self.reserved and occupant == _Occupant():
+                ours.update([path, *_data_files(path)])
+            anonymous = occupant.is_unmarkable or not occupant.protected_as
+            if path not in ours and not (self.named and anonymous):
+                raise _refusal(path, occupant)
+            old.append(path)
+        for file in beside:
+            if file in ours:
+                old.append(file)
+            elif file in new:
+                raise kept(file, f"not the data of an earlier {path.name}")
+        return old
+
+    def _in_folder(self, new: Sequence[Path]) -> list[Path]:
+        occupants = {file: self._occupant(file) for file in entries(self.path) if file.is_file()}
+        in_the_way = occupants.keys() & new
+        ours = {file for file, occupant in occupants.items() if occupant.own_files}
+        if self.scan is not None and self.scan.format != formats.DICOM.name:
+            patterns = set(map(name_pattern, new))  # pictures that would join the new stack
+            in_the_way |= {file for file in occupants if name_pattern(file) in patterns}
+        elif self.scan is not None:
+            from fdsc.io.dicom.lineage import derived_from
+
+            if others := [file for file in occupants if occupants[file].is_other_dicom_result]:
+                ours |= derived_from(self.scan.files, others)
+        for file in sorted(in_the_way - ours - set(self.recorded)):
+            if occupants[file].protected_as or not (self.reserved or ours & in_the_way):
+                raise _refusal(file, occupants[file])
+        # An earlier result goes whole, whatever its files are called. A conversion of it stays.
+        kinds = {None, formats.DICOM, *map(formats.by_name, new)}
+        return sorted(in_the_way | {file for file in ours if formats.by_name(file) in kinds})
+
+    def _occupant(self, file: Path) -> _Occupant:
+        """Look into a file once, unless it changes during the work."""
+        status = file.stat()
+        key = file, status.st_ino, status.st_size, status.st_mtime_ns
+        if key not in self._occupants:
+            self._occupants[key] = _identify(file, self.scan)
+        return self._occupants[key]
+
+
+def _identify(file: Path, scan: Scan | None) -> _Occupant:
+    format, found = open_alone(file)
+    if isinstance(found, FileError):
+        for header in (file.with_suffix(suffix) for suffix in _DATA_SUFFIXES):
+            if file in _data_files(header) and header.exists():
+                return _Occupant(protected_as=f"the data of {header.name}")
+        is_image = format and isinstance(found, NotAScanError)
+        return _Occupant(protected_as=found.cause if is_image else "")
+    found.close()
+    unmarkable = format is formats.NUMPY
+    if scan is None:
+        return _Occupant(protected_as="an image", is_unmarkable=unmarkable)
+    if found.mark and found.mark.source == scan.digest:
+        return _Occupant(found.files)
+    if found.mark:
+        what = "a result of other or changed input, or of an older fdsc"
+        return _Occupant((), what, is_other_dicom_result=format is formats.DICOM)
+    if scan.mark and (not unmarkable or scan.mark.source == found.digest):
+        return _Occupant(
+            protected_as="an original, while the input is a result (the order is IN OUT)"
         )
+    return _Occupant((), "an image without the mark of a result", is_unmarkable=unmarkable)
 
 
-@contextmanager
-def writing(path: Path) -> Iterator[None]:
-    """Name `path`, rather than its hidden stand-in, in an error from the file system."""
-    try:
-        yield
-    except OSError as error:
-        if error.filename and STAGING_PREFIX not in str(error.filename):
-            raise
-        raise OSError(error.errno, error.strerror or str(error), str(path)) from None
+def _refusal(file: Path, occupant: _Occupant) -> FileError:
+    return kept(file, occupant.protected_as or "not known as a result of the input")
 
 
-@contextmanager
-def staging(path: Path) -> Iterator[Path]:
-    """Give a hidden folder on the file system of `path`, and clear any left by a killed run."""
-    target = path.resolve()
-    home = target if _is_pinned(target) else target.parent
-    prefix = STAGING_PREFIX + hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]
-    folder = home / f"{prefix}-{secrets.token_hex(4)}"
-    with writing(path):
-        home.mkdir(parents=True, exist_ok=True)
-        for stale in list(home.glob(f"{prefix}-*")):
-            _discard(stale)
-        folder.mkdir()
-    try:
-        yield folder
-    finally:
-        _discard(folder)
-
-
-def publish(staged: Path, path: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> None:
-    """Move `staged` to `path`, after any data files that were written beside it."""
-    moves = [
-        (file, path.with_name(file.name)) for file in staged.parent.iterdir() if file != staged
-    ]
-    moves.append((staged, path))
-    inputs = list(inputs)
-    for source, target in moves:
-        check_free(target, overwrite=overwrite, inputs=inputs)
-        _spare_originals(source, target, inputs)
-        if target.exists() and target.is_dir() != source.is_dir():
-            kinds = ("folder", "file") if target.is_dir() else ("file", "folder")
-            raise FileError(target, "is a {}, but the result is a {}".format(*kinds))
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if len(moves) > 1:
-        path.unlink(missing_ok=True)  # an old header must never describe new data
-    for source, target in moves:
-        if target.is_dir():
-            _replace_folder(source, target.resolve())
-        else:
-            source.replace(target.resolve())
-
-
-def _spare_originals(staged: Path, path: Path, inputs: list[Path]) -> None:
-    """A result of ours that would replace a scanner's files means that two paths were swapped."""
-    if not path.exists() or not inputs or not _our_series(inputs[0]):
-        return
-    for file in [path / new.name for new in staged.iterdir()] if staged.is_dir() else [path]:
-        if _is_dicom(file) and not _our_series(file):
-            raise FileError(
-                file, "is kept: the input is from fdsc and this is not. The order is IN OUT"
-            )
-
-
-def _is_dicom(file: Path) -> bool:
-    with suppress(FileError, OSError):
-        return identify(file) is DICOM
-    return False
-
-
-def _replace_folder(staged: Path, folder: Path) -> None:
-    entries = _entries(folder)
-    series = {entry: _our_series(entry) for entry in entries if entry.is_file()}
-    replaced = {file for file in series if (staged / file.name).exists()}
-    # An earlier result goes whole, or the folder would hold a part of it. Other results stay.
-    earlier = {series[file] for file in replaced}
-    if len(series) == len(entries) and len(set(series.values())) == 1:
-        earlier.update(series.values())
-    old = [file for file, uid in series.items() if file in replaced or (uid and uid in earlier)]
-    if len(old) == len(entries) and not _is_pinned(folder):
-        shutil.copymode(folder, staged)
-        folder.rename(staged.with_name(f"{staged.name}.old"))
-        staged.rename(folder)
-        return
-    for file in old:
-        file.unlink()
-    for file in list(staged.iterdir()):
-        file.rename(folder / file.name)
-
-
-def _entries(folder: Path) -> list[Path]:
-    return [entry for entry in folder.iterdir() if not entry.name.startswith(STAGING_PREFIX)]
-
-
-def _our_series(file: Path) -> str | None:
-    """Return the series UID of a DICOM file that fdsc wrote."""
-    with suppress(Exception), file.open("rb") as stream:  # what cannot be read is not ours
-        if SIGNATURE.encode() in stream.read(512):
-            from fdsc.io.dicom.attributes import load
-
-            return str(load(file, defer_size=4096).SeriesInstanceUID)
-    return None
-
-
-def _is_pinned(path: Path) -> bool:
-    """Tell whether `path` is a folder that cannot be swapped for another."""
-    return path.is_dir() and (
-        path.is_mount() or path == Path.cwd() or not os.access(path.parent, os.W_OK)
-    )
-
-
-def _discard(folder: Path) -> None:
-    # Renamed first, so that a run that still writes there fails and cannot publish a remnant.
-    with suppress(OSError):
-        shutil.rmtree(folder.rename(f"{folder}-x"))
+def _data_files(header: Path) -> list[Path]:
+    """Return the names that the pixels of a header may be written under."""
+    suffixes = _DATA_SUFFIXES.get(header.suffix.lower(), ())
+    cased = {*suffixes, *(suffix.upper() for suffix in suffixes if header.suffix.isupper())}
+    return [header.with_suffix(suffix) for suffix in sorted(cased)]

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from fdsc._gate import wrong_kind
 from fdsc.io import formats
 from fdsc.io.errors import FileError
-from fdsc.io.output import atomic
+from fdsc.io.output import Result
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
+
+_VOLUMES = (formats.NIFTI, formats.METAIMAGE, formats.NRRD)
 
 
 def write(
@@ -38,27 +41,29 @@ def write(
     label : str
         A word or two that are added to DICOM's SeriesDescription.
     overwrite : bool
-        Replace an existing result.
+        Replace an earlier result of `like`. No other image is ever replaced, but for a ``.npy``
+        file, which cannot say whose it is.
 
     Raises
     ------
     FileError
-        If `path` exists, or its format cannot hold the scan.
+        If `path` is taken, or its format cannot hold the scan.
     """
     check_format(Path(path), like)
     if isinstance(values, np.ndarray):
         values = values.reshape(-1, *values.shape[-2:])
-    with atomic(path, overwrite=overwrite, inputs=like.files) as staged:
+    result = Result(
+        Path(path), scan=like, overwrite=overwrite, sources=like.files, inputs=[like.path]
+    )
+    with result.staged() as staged:
         save(staged, values, like, Derivation(description, label))
 
 
 def check_format(path: Path, scan: Scan) -> None:
     """Refuse, before any work, an output whose format cannot hold `scan`."""
-    if path.is_dir() and not (scan.is_folder and scan.saves_as(path)):
-        raise FileError(path, "is a folder, but the result is a file")
+    if path.is_file() if scan.is_folder and scan.saves_as(path) else path.is_dir():
+        raise wrong_kind(path)
     if scan.saves_as(path):
-        if scan.is_folder and path.is_file():
-            raise FileError(path, "is a file, but the result is a folder")
         return
     target = formats.by_name(path)
     if target is None or target in (formats.DICOM, formats.JPEG):
@@ -67,10 +72,20 @@ def check_format(path: Path, scan: Scan) -> None:
         )
         raise FileError(path, f"{scan.format} cannot be written under this name; use {choices}")
     shape = scan.shape
-    if target in (formats.NIFTI, formats.METAIMAGE, formats.NRRD):
+    if target in _VOLUMES:
         scan.volume_grid()
     if target is formats.PNG and (len(shape) > 2 or _exported_dtype(scan).char not in "BH"):
         raise FileError(path, "PNG holds one slice of unsigned 8 or 16-bit values; use .tif")
+
+
+def remarks(path: Path, scan: Scan) -> Iterator[str]:
+    """Say what the result at `path` does not show of itself."""
+    if scan.gap:
+        yield scan.gap
+    if not scan.saves_as(path) and formats.by_name(path) in _VOLUMES:
+        grid = scan.volume_grid()
+        if grid.spacing is None or not grid.has_unit:
+            yield "its spacing in mm is unknown, so the result has no unit; see --spacing"
 
 
 def save(path: Path, slices: Iterable[Array], scan: Scan, derivation: Derivation) -> None:

@@ -10,11 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import fdsc
-from fdsc.io.errors import FileError, explain
-from fdsc.io.output import writing
+from fdsc._atomic import naming
+from fdsc.io.errors import FileError, failure
+from fdsc.io.output import Result
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.writing import save
+from fdsc.workflows.journal import fingerprints
+from fdsc.workflows.outcome import Outcome, Status
 from fdsc.workflows.overlap import ReadAhead, overlap_depth, write_behind
 from fdsc.workflows.recipe import Recipe
 
@@ -24,10 +27,8 @@ class Job:
     """One scan to denoise."""
 
     scan: Scan
-    target: Path
-    staging: Path
-    source_stamp: str = ""
-    overwrite: bool = False
+    result: Result
+    hidden: Path  # the folder to work in
     preview: bool = False
 
 
@@ -36,6 +37,8 @@ class Staged:
     """A whole result, still under its hidden name."""
 
     path: Path
+    outcome: Outcome  # to report once it has its name
+    fingerprints: list[str]  # of its files, for a journal
     preview: tuple[Array, Array] | None  # the middle slice, before and after
 
 
@@ -43,27 +46,21 @@ def run_job(
     job: Job, recipe: Recipe, progress: Callable[[float], None] | None = None
 ) -> Staged | FileError:
     """Run `job`, which may be repeated safely: each attempt has a folder of its own."""
-    folder = None
+    folder, target = None, job.result.path
     try:
         if fdsc.__version__ != recipe.version:
             raise ValueError(f"a worker has fdsc {fdsc.__version__}, not {recipe.version}")
-        with closing(job.scan), writing(job.target):
-            folder = Path(tempfile.mkdtemp(dir=job.staging))
-            path = folder / (job.target.name or "result")
-            return Staged(path, _denoise(job, recipe, path, progress))
+        with closing(job.scan), naming(target):
+            folder = Path(tempfile.mkdtemp(dir=job.hidden))
+            path = folder / (target.name or "result")
+            preview = _denoise(job, recipe, path, progress)
+            # Only a tree keeps a journal.
+            made = [] if job.result.named else list(fingerprints(folder.rglob("*")).values())
+            return Staged(path, Outcome(Status.DONE, target), made, preview)
     except Exception as error:  # one bad scan must not stop the rest
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
         return failure(job.scan.path, error)
-
-
-def failure(path: Path, error: BaseException) -> FileError:
-    """Restate `error` without its traceback, naming `path` unless it names a file itself."""
-    if isinstance(error, FileError):
-        return FileError(error.path, error.cause)
-    if isinstance(error, OSError) and error.filename and error.strerror:
-        return FileError(Path(error.filename), error.strerror)
-    return FileError(path, explain(error))
 
 
 def _denoise(

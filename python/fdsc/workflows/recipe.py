@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 import fdsc
+from fdsc.io.admission import admit
 from fdsc.io.errors import FileError
 from fdsc.io.plane import Array
 from fdsc.io.scan import Derivation, Scan
-from fdsc.io.search import read_all
+from fdsc.io.search import only_scans
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Settings:
     dictionary: Path | None = None
     noise: float | Path | None = None
     threads: int | None = None
+    spacing: Sequence[float] | None = None  # (z, y, x) in mm, in place of each scan's own
     options: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -42,7 +44,7 @@ class Settings:
 
     def prepare(self, progress: Callable[[float], None] | None = None) -> Recipe:
         """Load or build the dictionary, and prepare the denoiser."""
-        described = {"noise": self.noise, **self.options}
+        described = {"noise": self.noise, "spacing": self.spacing, **self.options}
         noise: Any = self.noise
         if isinstance(self.noise, Path):
             noise = fdsc.NoiseModel.load(self.noise)
@@ -72,7 +74,9 @@ class ReferenceSlices(Sequence[Array]):
     """The slices of every scan in some paths, read on demand, with one scan open at a time."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
-        self._scans = [scan for path in paths for scan in read_all(path)]
+        self._scans = [
+            scan for path in paths for scan in only_scans(path, (f.verdict for f in admit(path)))
+        ]
         self._starts = list(itertools.accumulate(map(len, self._scans), initial=0))
         self._open: Scan | None = None
         self.files = [file for scan in self._scans for file in scan.files]

@@ -11,12 +11,14 @@ from functools import partial
 from typing import Any, Protocol
 
 from fdsc.io.errors import FileError
+from fdsc.io.search import Mapper, map_here
 from fdsc.workflows.job import Job, Staged, run_job
 from fdsc.workflows.recipe import Recipe
 
 Results = Iterator[tuple[Job, Staged | FileError]]
 JobProgress = Callable[[Job, float], None]
 
+KILLED = "every worker that took it died; out of memory?"
 CONNECT_SECONDS = 10
 TASKS_PER_THREAD = 2  # sent ahead, so that no worker waits; all else stays unread on disk
 
@@ -24,8 +26,9 @@ TASKS_PER_THREAD = 2  # sent ahead, so that no worker waits; all else stays unre
 class Runner(Protocol):
     """Where work is done."""
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        """Apply `function` lazily and in order."""
+    @property
+    def map(self) -> Mapper:
+        """Applies a function lazily and in order."""
 
     def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
         """Yield each job with its result."""
@@ -34,11 +37,10 @@ class Runner(Protocol):
         """Release what the runner holds."""
 
 
-class Local(Runner):
+class Local:
     """Runs one job at a time, each on all threads."""
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        return map(function, items)
+    map = staticmethod(map_here)
 
     def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
         for job in jobs:
@@ -48,10 +50,11 @@ class Local(Runner):
         pass
 
 
-class Cluster(Runner):
+class Cluster:
     """Keeps a bounded number of tasks on a ``dask.distributed`` scheduler.
 
-    Dask repeats the tasks of a worker that dies.
+    Dask repeats the tasks of a worker that dies, and in the end gives up on all of them. Each is
+    then tried once more with no other in flight, so that only the one at fault fails.
     """
 
     def __init__(self, address: str, notify: Callable[[str], None]) -> None:
@@ -62,6 +65,7 @@ class Cluster(Runner):
         for name in ("distributed", "distributed.client"):  # we report their errors in one line
             logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address, self._dask = address, distributed
+        self._in_flight: set[Any] = set()
         if not address.strip():  # Dask would start a cluster of its own
             raise ValueError("the scheduler's address is empty")
         if address.startswith(("http://", "https://")):
@@ -93,34 +97,63 @@ class Cluster(Runner):
 
     def _submit(self, task: Callable[..., Any], *futures: Any, priority: int = 0) -> Any:
         with self._connection():
-            return self._client.submit(task, *futures, pure=False, priority=priority)
+            future = self._client.submit(task, *futures, pure=False, priority=priority)
+        self._in_flight.add(future)
+        return future
 
-    def _result(self, future: Any, if_workers_die: Callable[[], Any]) -> Any:
-        with suppress(self._dask.KilledWorker), self._connection():
-            return future.result()
-        return if_workers_die()
+    def _result(self, future: Any, again: Callable[[], Any], if_killed: Callable[[], Any]) -> Any:
+        """Return the result of `future`, or of the one that `again` submits in its place."""
+        with self._connection():
+            with suppress(self._dask.KilledWorker):
+                return self._collect(future)
+            for _ in self._dask.as_completed(self._in_flight, loop=self._client.loop):
+                pass
+            with suppress(self._dask.KilledWorker):
+                return self._collect(again())
+        return if_killed()
 
-    def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
-        tasks, pending = (partial(function, item) for item in items), deque[tuple[Any, Any]]()
+    def _collect(self, future: Any) -> Any:
+        self._in_flight.discard(future)
+        return future.result()
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        items: Iterable[Any],
+        if_killed: Callable[[Any, str], Any],
+    ) -> Iterator[Any]:
+        def submit(item: Any) -> Any:
+            return self._submit(partial(function, item), priority=1)
+
+        remaining, pending = iter(items), deque[tuple[Any, Any]]()
         while True:
-            for task in itertools.islice(tasks, self._room(len(pending))):
-                pending.append((self._submit(task, priority=1), task))
+            for item in itertools.islice(remaining, self._room(len(pending))):
+                pending.append((submit(item), item))
             if not pending:
                 return
-            yield self._result(*pending.popleft())
+            future, item = pending.popleft()
+            yield self._result(future, partial(submit, item), partial(if_killed, item, KILLED))
 
     def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
         # A task's result, unlike scattered data, is made again if its worker dies.
-        shared = self._submit(partial(pickle.loads, pickle.dumps(recipe)))
+        unpack, shared = partial(pickle.loads, pickle.dumps(recipe)), None
+
+        def submit(job: Job) -> Any:
+            nonlocal shared
+            if shared is None or shared.status == "error":  # it was blamed for a death too
+                shared = self._submit(unpack)
+            return self._submit(partial(run_job, job), shared)
+
         remaining, pending = iter(jobs), dict[Any, Job]()
         while True:
             for job in itertools.islice(remaining, self._room(len(pending))):
-                pending[self._submit(partial(run_job, job), shared)] = job
+                pending[submit(job)] = job
             if not pending:
                 return
             future = next(self._dask.as_completed(list(pending), loop=self._client.loop))
-            job, cause = pending.pop(future), "every worker that took it died; out of memory?"
-            yield job, self._result(future, partial(FileError, job.scan.path, cause))
+            job = pending.pop(future)
+            killed = partial(FileError, job.scan.path, KILLED)
+            yield job, self._result(future, partial(submit, job), killed)
 
     def close(self) -> None:
         self._client.close()

@@ -4,7 +4,6 @@ import filecmp
 import hashlib
 import io
 import os
-import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -123,13 +122,8 @@ class DicomSeries(Scan):
                     spool = None
 
 
-def gather_series(
-    folder: Path, headers: list[Header], unread: list[FileError]
-) -> Iterator[Scan | FileError]:
-    """Group one folder's files by series, leaving out exact copies.
-
-    A file that is too damaged to tell its series fails the one whose files are named like it.
-    """
+def gather_series(folder: Path, headers: list[Header]) -> Iterator[Scan | FileError]:
+    """Group one folder's files by series, leaving out exact copies."""
     series = defaultdict(list)
     first_with_uid: dict[str, Path] = {}
     for header in headers:
@@ -138,20 +132,4 @@ def gather_series(
             yield NotAScanError(header.path, f"a copy of {first.name}")
         else:
             series[header.series].append(header)
-    scans = [DicomSeries(folder, members) for members in series.values()]
-    named_like = defaultdict(set)
-    for scan in scans if unread else ():
-        for file in scan.files:
-            named_like[_pattern(file)].add(scan)
-    for error in unread:
-        owners = named_like[_pattern(error.path)]
-        if len(owners) == 1 and not (owner := next(iter(owners))).error:
-            cause = "damaged or truncated DICOM file" if isinstance(error, NotAScanError) else ""
-            owner.error = FileError(error.path, cause or error.cause)
-        else:
-            yield error
-    yield from scans
-
-
-def _pattern(file: Path) -> str:
-    return re.sub(r"[0-9]+", "0", file.name)
+    yield from (DicomSeries(folder, members) for members in series.values())

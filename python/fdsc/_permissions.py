@@ -1,0 +1,32 @@
+"""What is made from private files stays private."""
+
+import os
+import stat
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+
+def restrict(made: Iterable[Path], sources: Iterable[Path], place: Path) -> None:
+    """Close `made`, which is to lie at `place`, to whoever cannot read all of `sources`."""
+    files = {real_path(source) for source in sources}
+    # A folder above both guards them alike.
+    folders = {folder for file in files for folder in file.parents} - set(real_path(place).parents)
+    barriers = set()  # of each that keeps others out: the group that it lets in, if any
+    for paths, others, group in (
+        (files, stat.S_IROTH, stat.S_IRGRP),
+        (folders, stat.S_IXOTH, stat.S_IXGRP),
+    ):
+        for status in (path.stat() for path in paths if path.exists()):
+            if not status.st_mode & others:
+                barriers.add(status.st_gid if status.st_mode & group else None)
+    for path in made if barriers else ():
+        status = path.stat()
+        closed = stat.S_IRWXO if barriers == {status.st_gid} else stat.S_IRWXO | stat.S_IRWXG
+        with suppress(PermissionError):  # FAT and some shares keep no modes
+            path.chmod(stat.S_IMODE(status.st_mode) & ~closed)
+
+
+def real_path(path: Path) -> Path:
+    """Follow links. Unlike `Path.resolve`, this bears one that leads in a circle."""
+    return Path(os.path.realpath(path))

@@ -1,0 +1,45 @@
+"""Make the command's process safe to stop, and safe to start without its standard streams."""
+
+import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_STOPS = [stop for stop in signal.Signals if stop.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+class Stopped(KeyboardInterrupt):
+    """A signal asks the run to end, so that it cleans up on its way out."""
+
+    def __init__(self, number: int) -> None:
+        self.status = 128 + number
+
+
+@contextmanager
+def stoppable() -> Iterator[None]:
+    """Raise `Stopped` for the first signal. One that is ignored, as under nohup, stays so."""
+    defaults = (signal.SIG_DFL, signal.default_int_handler)
+    handlers = {stop: handler for stop in _STOPS if (handler := signal.getsignal(stop)) in defaults}
+    if threading.current_thread() is not threading.main_thread():
+        handlers = {}
+
+    def on_signal(number: int, frame: object) -> None:
+        for stop in handlers:  # a second one must not cut the cleaning short
+            signal.signal(stop, signal.SIG_IGN)
+        raise Stopped(number)
+
+    try:
+        for stop in handlers:
+            signal.signal(stop, on_signal)
+        yield
+    finally:
+        for stop, handler in handlers.items():
+            signal.signal(stop, handler)
+
+
+def fill_closed_streams() -> None:
+    """Keep a result from being opened as descriptor 1 or 2, where a library may print."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        pass
+    os.close(descriptor)

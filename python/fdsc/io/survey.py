@@ -1,0 +1,114 @@
+"""Read the headers in one folder, and gather its files into scans."""
+
+import errno
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from fdsc.io import formats
+from fdsc.io.errors import FileError, NotAScanError, reading
+from fdsc.io.scan import Scan
+from fdsc.io.walk import Folder, natural_order
+
+Finding = Scan | FileError
+
+_ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".7z", ".rar", ".dcm.gz")
+
+
+def open_alone(path: Path) -> tuple[formats.Format | None, Finding]:
+    """Return the format of one file, if that is known, and its scan or its error."""
+    format, opened = _open(path)
+    if format is formats.DICOM and not isinstance(opened, FileError):
+        from fdsc.io.dicom.series import DicomSeries
+
+        opened = DicomSeries(path, [opened])
+    return format, opened
+
+
+def survey(folder: Folder) -> list[Finding]:
+    """Return the scans in `folder`, and an error for each file that is part of none."""
+    findings: list[Finding] = [FileError(folder.path, folder.error)] if folder.error else []
+    headers, pictures, unread = [], [], []
+    for name in folder.names:
+        format, opened = _open(folder.path / name)
+        if format in formats.PICTURES:
+            pictures.append(opened)
+        elif format is formats.DICOM and not isinstance(opened, FileError):
+            headers.append(opened)
+        elif format is None or (format is formats.DICOM and not isinstance(opened, NotAScanError)):
+            unread.append(opened)
+        else:
+            findings.append(opened)
+    if headers:
+        from fdsc.io.dicom.series import gather_series
+
+        findings += _blame(list(gather_series(folder.path, headers)), unread)
+    else:
+        # A picture that cannot even be recognised still belongs to the stack of its name.
+        pictures += [error for error in unread if formats.by_name(error.path) in formats.PICTURES]
+        pictures.sort(key=lambda picture: natural_order(picture.path.name))
+        findings += [e for e in unread if formats.by_name(e.path) not in formats.PICTURES]
+    if headers or folder.on_disc:  # a viewer's icons and previews
+        findings += [NotAScanError(p.path, "a picture among DICOM files") for p in pictures]
+    elif pictures:
+        from fdsc.io.numbered import gather_slices
+
+        findings += gather_slices(folder.path, pictures)
+    data_files = {file for scan in findings if isinstance(scan, Scan) for file in scan.files}
+    return [f for f in findings if isinstance(f, Scan) or f.path not in data_files]
+
+
+def name_pattern(file: Path) -> str:
+    """Return what the names of numbered files have in common."""
+    return re.sub(r"[0-9]+", "0", file.name)
+
+
+def _open(path: Path) -> tuple[formats.Format | None, Any]:
+    """Return a file's format, and its scan, its DICOM header or its error."""
+    format = None
+    try:
+        with reading(path, "file"):
+            format = formats.identify(path)
+        module = format.load()
+        with reading(path, f"{format.name} file"):
+            return format, module.open_file(path)
+    except FileError as error:
+        if error.cause == os.strerror(errno.ELOOP):
+            return format, NotAScanError(path, "a link that leads in a circle")
+        if isinstance(error, NotAScanError) and path.name.lower().endswith(_ARCHIVES):
+            return format, NotAScanError(path, "an archive; unpack it first")
+        return format, error.with_traceback(None)
+
+
+def _blame(findings: list[Finding], unread: list[FileError]) -> list[Finding]:
+    """Fail each series that an unreadable file may be a slice of, so that none has a hole.
+
+    That is the only one whose files are named like it, or else every one that has a gap.
+    """
+    series = [finding for finding in findings if isinstance(finding, Scan)]
+    patterns = {scan: set(map(name_pattern, scan.files)) for scan in series if unread}
+    shapes = {(len(file.name), file.suffix) for scan in patterns for file in scan.files}
+    others: list[Finding] = []
+    for error in unread:
+        alike = [scan for scan in series if name_pattern(error.path) in patterns[scan]]
+        if isinstance(error, NotAScanError):
+            fits = (len(error.path.name), error.path.suffix) in shapes
+            if not (alike or (fits and _is_blank(error.path))):
+                others.append(error)
+                continue
+            error = FileError(error.path, "damaged or truncated DICOM file")
+        owners = alike if len(alike) == 1 else [scan for scan in series if scan.gap]
+        if not (sound := [scan for scan in owners if not scan.error]):
+            others.append(error)
+        for scan in sound:
+            scan.error = FileError(error.path, "; ".join(filter(None, (error.cause, scan.gap))))
+    return others + findings
+
+
+def _is_blank(file: Path) -> bool:
+    """Tell whether a file holds no more than DICOM's preamble, as when a copy is cut short."""
+    if not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        return b"DICM".startswith(stream.read(132).lstrip(b"\0"))
