@@ -10,6 +10,8 @@
 #include <cmath>
 #include <exception>
 #include <fstream>
+#include <sstream>
+#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -26,7 +28,37 @@ constexpr int max_threads = 1024;
 bool forked = false;
 [[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
 
-int worker_number() { return omp_get_thread_num(); }
+/// Whether the process was forked before this library was loaded, and so before the handler.
+bool inherits_threads() {
+  constexpr unsigned long forked_without_exec = 0x40;  // Linux's PF_FORKNOEXEC
+  constexpr int flags_field = 7;                       // counted from the end of the name
+  std::string line;
+  std::getline(std::ifstream("/proc/self/stat"), line);
+  std::istringstream fields(line.substr(line.rfind(')') + 1));
+  std::string skipped;
+  for (int field = 1; field < flags_field; ++field) fields >> skipped;
+  unsigned long flags = 0;
+  fields >> flags;
+  return (flags & forked_without_exec) != 0;
+}
+
+/// Runs `work` for each worker at once. Worker 0 is the calling thread.
+template <class Work>
+void in_parallel(int workers, const Work& work) {
+  static const bool inherited = inherits_threads();
+  if (!inherited) {
+#pragma omp parallel num_threads(workers)
+    work(omp_get_thread_num());
+    return;
+  }
+  // The calling thread may remember a team of its parent's. A new thread gets a team of its own.
+  std::thread leader([&] {
+#pragma omp parallel num_threads(workers - 1)
+    work(1 + omp_get_thread_num());
+  });
+  work(0);
+  leader.join();
+}
 
 /// The cores that one control group's quota pays for (cgroup 2, then 1).
 int quota_of(const std::string& group) {
@@ -61,7 +93,11 @@ int usable_threads(int asked) {
   return asked > 0 ? asked : std::min(omp_get_max_threads(), quota);
 }
 #else
-int worker_number() { return 0; }
+template <class Work>
+void in_parallel(int /*workers*/, const Work& work) {
+  work(0);
+}
+
 int usable_threads(int /*asked*/) { return 1; }
 #endif
 
@@ -113,10 +149,7 @@ void Team::run(Index tasks, const Task& task, double share) {
   if (size_ == 1 || (std::exchange(awake_, true) && tasks == 1)) {
     work(0);
   } else {
-#ifdef _OPENMP
-#pragma omp parallel num_threads(size_)
-#endif
-    work(worker_number());
+    in_parallel(size_, work);
   }
   if (failure) std::rethrow_exception(failure);
   done_ += share;
