@@ -2,11 +2,10 @@
 
 import argparse
 import importlib
-import warnings
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fdsc.cli.process import Stopped, fill_closed_streams, stoppable
+from fdsc.cli.process import Stopped, fill_closed_streams, quiet_libraries, stoppable
 from fdsc.cli.reporter import Reporter
 
 COMMANDS = ("demo", "denoise", "build", "simulate", "evaluate", "info")
@@ -34,8 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     fill_closed_streams()
     args, reporter = _parser().parse_args(argv), Reporter()
     try:
-        with stoppable(), warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # the format libraries' warnings quote header values
+        with stoppable(), quiet_libraries():
             return int(args.run(args, reporter))
     except Stopped as stop:
         reporter.complain("interrupted")

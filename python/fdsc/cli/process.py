@@ -1,8 +1,10 @@
 """Make the command's process safe to stop, and safe to start without its standard streams."""
 
+import logging
 import os
 import signal
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -36,6 +38,18 @@ def stoppable() -> Iterator[None]:
     finally:
         for stop, handler in handlers.items():
             signal.signal(stop, handler)
+
+
+@contextmanager
+def quiet_libraries() -> Iterator[None]:
+    """Drop what the format libraries warn and log, since it quotes header values."""
+    sink = logging.NullHandler()
+    logging.root.addHandler(sink)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.root.removeHandler(sink)
 
 
 def fill_closed_streams() -> None:

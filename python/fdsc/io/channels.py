@@ -8,6 +8,7 @@ from fdsc.io.errors import NotAScanError
 from fdsc.io.plane import Array
 
 COLOUR = "a colour picture; fdsc needs grey values"
+VECTORS = "holds colour or vector pixels, not grey values"
 JPEG_TINT = 3  # grey levels by which JPEG's colour transform may part equal channels
 
 

@@ -16,7 +16,7 @@ class Format:
     name: str
     module: str
     suffixes: tuple[str, ...]
-    magic: tuple[bytes, ...] = ()
+    magic: bytes = b""  # a regular expression for its first bytes
 
     def load(self) -> ModuleType:
         return importlib.import_module(f"fdsc.io.{self.module}")
@@ -24,16 +24,28 @@ class Format:
 
 DICOM = Format("DICOM", "dicom.header", (".dcm", ".ima", ".dicom"))
 NIFTI = Format("NIfTI", "nifti", (".nii.gz", ".nii", ".hdr"))
-METAIMAGE = Format("MetaImage", "itk", (".mha", ".mhd"))
-NRRD = Format("NRRD", "itk", (".nrrd", ".nhdr"))
-NUMPY = Format("NumPy", "npy", (".npy",), (b"\x93NUMPY",))
-TIFF = Format("TIFF", "tiff", (".tif", ".tiff"), (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"))
-PNG = Format("PNG", "picture", (".png",), (b"\x89PNG",))
-JPEG = Format("JPEG", "picture", (".jpg", ".jpeg"), (b"\xff\xd8\xff",))
+METAIMAGE = Format("MetaImage", "metaimage", (".mha", ".mhd"))
+NRRD = Format("NRRD", "nrrd", (".nrrd", ".nhdr"))
+NUMPY = Format("NumPy", "npy", (".npy",), b"\x93NUMPY")
+TIFF = Format("TIFF", "tiff.file", (".tif", ".tiff"), b"II[*+]\0|MM\0[*+]")
+PNG = Format("PNG", "picture", (".png",), b"\x89PNG")
+JPEG = Format("JPEG", "picture", (".jpg", ".jpeg"), b"\xff\xd8\xff")
+BMP = Format("BMP", "picture", (".bmp",), b"(?s)BM.{13}\0\0\0")
 
 WRITABLE = (NIFTI, METAIMAGE, NRRD, NUMPY, TIFF, PNG)
-PICTURES = (TIFF, PNG, JPEG)
-_ALL = (DICOM, *WRITABLE, JPEG)
+PICTURES = (TIFF, PNG, JPEG, BMP)
+_ALL = (DICOM, *WRITABLE, JPEG, BMP)
+HEADER_SUFFIXES = (".hdr", ".mhd", ".nhdr")  # of the files that hold no pixels themselves
+DATA_SUFFIXES = {
+    "raw": ".raw",
+    "zlib": ".zraw",
+    "gzip": ".raw.gz",
+    "bzip2": ".raw.bz2",
+    "text": ".ascii",
+    "hex": ".hex",
+}
+# What readers of a header take for a pattern, a list of files, a separator or the line's end.
+_NOT_IN_DATA_NAMES = re.compile(r"[%\r\n]|^[\s=:]|^(?=LIST)")
 # Without a preamble, DICOM opens with one of the first elements of group 2 or 8.
 _BARE_DICOM = re.compile(
     rb"(\x02\0|\x08\0|\0\x08)..(UL|OB|CS|UI|DA)"  # explicit VR
@@ -46,6 +58,15 @@ def by_name(path: Path) -> Format | None:
     """Return the format that the extension of `path` stands for."""
     name = path.name.lower()
     return next((format for format in _ALL if name.endswith(format.suffixes)), None)
+
+
+def data_file(header: Path, encoding: str = "raw") -> Path | None:
+    """Return where the pixels go if `header` is the name of a header without them."""
+    if header.suffix.lower() == ".hdr":
+        return header.with_suffix(".IMG" if header.suffix.isupper() else ".img")
+    if header.suffix.lower() in HEADER_SUFFIXES:
+        return header.with_name(_NOT_IN_DATA_NAMES.sub("_", header.stem) + DATA_SUFFIXES[encoding])
+    return None
 
 
 def identify(path: Path) -> Format:
@@ -61,13 +82,13 @@ def identify(path: Path) -> Format:
     named = by_name(path)
     if named in (NIFTI, METAIMAGE, NRRD):
         return named
-    if found := next((format for format in _ALL if head.startswith(format.magic)), None):
+    if found := next((f for f in _ALL if f.magic and re.match(f.magic, head)), None):
         return found
     if _BARE_DICOM.match(head):
         return DICOM
     if named:
         raise FileError(path, f"damaged or truncated {named.name} file" if head else "empty file")
-    for header in map(path.with_suffix, (".hdr", ".mhd", ".nhdr")):
+    for header in map(path.with_suffix, HEADER_SUFFIXES):
         if path.suffix.lower() in (".img", ".raw", ".zraw") and header.exists():
             raise NotAScanError(path, f"pixels without a header; use {header.name}")
     raise NotAScanError(path, "not in an image format that fdsc reads")

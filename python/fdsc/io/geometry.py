@@ -1,8 +1,10 @@
 """The size and place of a stack's voxels, as far as its file gives them."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from fdsc.io.plane import Array
 
 Spacing = tuple[float, ...] | None
 
+UNKNOWN = (math.nan,) * 3
 RAS = np.array([-1.0, -1.0, 1.0])  # between DICOM's patient axes (LPS) and NIfTI's
 SQUARE, NEARLY_SQUARE = 1e-3, 0.05  # by how much a pixel's sides differ; resampling parts them
 THIN = 8  # an axis so many times shorter than both others is no side of a slice
@@ -26,9 +29,11 @@ _UNITS = {
 _MILLIMETRES = {name: length for length, names in _UNITS.items() for name in names.split()}
 
 
-def millimetres(unit: str) -> float:
-    """Return the length of a unit, or NaN if it is none, such as "pixel"."""
+def millimetres(unit: str) -> float | None:
+    """Return the length of a unit: None if there is no name, NaN for one such as "pixel"."""
     name = unit.strip().casefold()
+    if name in ("", "unit", "unknown"):
+        return None
     return _MILLIMETRES.get(name.removesuffix("s") if len(name) > 3 else name, math.nan)
 
 
@@ -52,7 +57,7 @@ class Grid:
     """
 
     shape: tuple[int, int, int]
-    sizes: tuple[float, ...] = (math.nan,) * 3
+    sizes: tuple[float, ...] = UNKNOWN
     has_unit: bool = True
     directions: Array | None = None
     origin: Array | None = None
@@ -108,13 +113,15 @@ class Grid:
 class Axes:
     """What the header of an array says of its two or three axes in space, the fastest first.
 
-    `steps` has a column for each, in mm. Unless they are `oriented`, only their lengths count.
+    `steps` has a column for each, in mm. Their directions count if they are `oriented`, and their
+    lengths if it `has_sizes`.
     """
 
     steps: Array
     oriented: bool = False
     origin: Array | None = None
     has_unit: bool = True
+    has_sizes: bool = True
     stacked: int | None = None  # the axis that the header says the slices follow
 
     def __post_init__(self) -> None:
@@ -123,6 +130,22 @@ class Axes:
         if self.origin is not None:
             origin = np.pad(self.origin, (0, 3 - len(self.origin)))
             object.__setattr__(self, "origin", origin if np.isfinite(origin).all() else None)
+
+    def in_unit(self, *units: float | None, signs: Array | None = None) -> "Axes":
+        """Convert from a unit, or one for each coordinate, given as `millimetres` returns it.
+
+        `signs` turn the header's coordinates into DICOM's.
+        """
+        lengths = np.resize([1.0 if unit is None else unit for unit in units], 3)
+        are_lengths = not np.isnan(lengths).any()
+        scale = (lengths if are_lengths else np.ones(3)) * (1 if signs is None else signs)
+        return replace(
+            self,
+            steps=self.steps * scale[:, None],
+            origin=self.origin * scale if self.origin is not None and are_lengths else None,
+            has_unit=None not in units,
+            has_sizes=self.has_sizes and are_lengths,
+        )
 
     def slice_axis(self, shape: Sequence[int]) -> int:
         """Choose the axis of a ``(z, y, x)`` array that the acquired slices are stacked along.
@@ -152,12 +175,13 @@ class Axes:
         across, down, step = self.steps[:, ::-1].T[list(order[::-1])]
         width, height = math.hypot(*across), math.hypot(*down)
         normal = unit_normal(across / width, down / height) if width and height else None
-        if normal is None or not self.oriented:
-            return Grid(shape, (math.hypot(*step), height, width), self.has_unit)
-        distance = abs(step @ normal)
-        onward = step / distance if distance else normal
-        directions = np.column_stack([across / width, down / height, onward])
-        return Grid(shape, (distance, height, width), self.has_unit, directions, self.origin)
+        distance, directions, origin = math.hypot(*step), None, None
+        if normal is not None and self.oriented:
+            distance, origin = abs(step @ normal), self.origin
+            onward = step / distance if distance else normal
+            directions = np.column_stack([across / width, down / height, onward])
+        sizes = (distance, height, width) if self.has_sizes else UNKNOWN
+        return Grid(shape, sizes, self.has_unit, directions, origin)
 
 
 def unit_normal(across: Sequence[float] | Array, down: Sequence[float] | Array) -> Array | None:
@@ -165,3 +189,18 @@ def unit_normal(across: Sequence[float] | Array, down: Sequence[float] | Array) 
     normal = np.cross(across, down)
     length = np.linalg.norm(normal)
     return normal / length if length > 0.5 else None
+
+
+def first_skip(numbers: Sequence[int]) -> int | None:
+    """Return the index after which rising numbers skip. An export may hold every n-th slice."""
+    steps = [after - before for before, after in itertools.pairwise(numbers)]
+    stride = min(filter(None, steps), default=1)
+    return next((index for index, step in enumerate(steps) if step > stride), None)
+
+
+def missing_between(before: Path, after: Path) -> str:
+    """Put a gap into words."""
+    where = (
+        f"within {before.name}" if before == after else f"between {before.name} and {after.name}"
+    )
+    return f"slices are missing {where}"

@@ -1,8 +1,8 @@
-"""NIfTI-1 and 2, in one file or as a ``.hdr`` and ``.img`` pair."""
+"""NIfTI-1 and 2, in one file or as a ``.hdr`` and ``.img`` pair, and Analyze, their ancestor."""
 
 import gzip
 import io
-import logging
+import itertools
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,56 +11,52 @@ import nibabel
 import numpy as np
 
 from fdsc.io import formats
-from fdsc.io.errors import NotAScanError
-from fdsc.io.geometry import Axes
-from fdsc.io.marks import Mark
+from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.geometry import RAS, Axes, Grid, unit_normal
+from fdsc.io.marks import Derivation, Mark
 from fdsc.io.plane import Array
-from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import Volume, is_gzip, write_raw
+from fdsc.io.scan import LABEL_MAP, Scan
+from fdsc.io.storage import Storage, is_gzip, write_pixels
+from fdsc.io.volume import Volume, exported_shape
 
-logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # it prints what it then raises
-
-_FLIP = np.diag([-1.0, -1.0, 1.0, 1.0])  # between NIfTI's axes (RAS) and DICOM's (LPS)
-_MILLIMETRES = {1: 1000.0, 3: 0.001}  # by unit code: metres and micrometres
+_MILLIMETRES = {1: 1000.0, 2: 1.0, 3: 0.001}  # by unit code
+_LABEL_INTENTS = (1002, 1003)
 
 
 class NiftiFile(Volume):
-    """A volume whose header and extensions are written back byte for byte."""
+    """A volume whose header and extensions are written back byte for byte, but for the mark."""
 
     format = formats.NIFTI.name
 
     def __init__(self, path: Path) -> None:
-        if _is_pair(path) and not _pixel_file(path).exists():
+        pixels = formats.data_file(path)
+        if pixels and not pixels.exists():
             raise NotAScanError(path, "a header without an .img file")
-        image = _load(path)
-        header: Any = image.header
-        pixels: Any = image.dataobj
-        shape = pixels.shape[:3] + tuple(size for size in pixels.shape[3:] if size != 1)
-        is_nifti = isinstance(header, nibabel.Nifti1Header)
-        unit = _MILLIMETRES.get(int(header["xyzt_units"]) % 8, 1.0) if is_nifti else 1.0
-        affine = np.diag([unit, unit, unit, 1.0]) @ _FLIP @ image.affine
-        declared = header.get_dim_info()[2] if is_nifti else None
-        axes = Axes(affine[:3, :3], True, affine[:3, 3], stacked=declared)
-        self._spare = (525, 15) if isinstance(header, nibabel.Nifti2Header) else (14, 18)
-        self.mark = Mark.parse(header.binaryblock[self._spare[0] :])
-        if is_nifti and header["intent_code"] in (1002, 1003):
-            self.not_ct = "a label map"
-        files = [path, _pixel_file(path)] if _is_pair(path) else [path]
-        super().__init__(files, shape[::-1], axes)
-        self.slope, self.intercept = float(pixels.slope), float(pixels.inter)
-        self.locate(pixels.dtype, pixels.offset, packed=not _is_pair(path) and is_gzip(path))
+        packed = not pixels and is_gzip(path)  # browsers unpack files and keep the name
+        header = _read_header(path, packed)
+        sizes = header.get_data_shape()
+        shape = sizes[:3] + tuple(size for size in sizes[3:] if size != 1)
+        super().__init__(path, shape[::-1], _axes(header, len(shape)))
+        # In a single file, the pixels never start before the header's end and its extension flag.
+        skip = max(header.get_data_offset(), 0 if pixels else header.sizeof_hdr + 4)
+        storage = Storage([pixels or path], [0], "gzip" if packed else "raw", skip)
+        self.locate(header.get_data_dtype(), storage)
+        slope, intercept = header.get_slope_inter()
+        self.slope, self.intercept = float(slope or 1), float(intercept or 0)
+        self._spare = _spare_bytes(header)
+        self.mark = Mark.parse(header.binaryblock[self._spare])
+        self.not_ct = LABEL_MAP if int(header.get("intent_code", 0)) in _LABEL_INTENTS else ""
 
     def saves_as(self, path: Path) -> bool:
-        return formats.by_name(path) is formats.NIFTI and _is_pair(path) == _is_pair(self.path)
+        is_pair = formats.data_file(path) is not None
+        return formats.by_name(path) is formats.NIFTI and is_pair == (len(self.files) == 2)
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        start, (at, room) = bytearray(self.read(0, self.offset)), self._spare
-        header = bytearray(self.path.read_bytes()) if _is_pair(path) else start
-        header[at : at + room] = self.mark_for(derivation).short.encode().ljust(room, b"\0")
-        if _is_pair(path):
-            path.write_bytes(header)
-            path = _pixel_file(path)
-        write_raw(path, bytes(start), self.in_file_order(self.encoded(slices)))
+        before, parts = self.read(0, self.storage.skip), self.stored_parts(slices)
+        if len(self.files) == 2:
+            parts = itertools.chain([np.frombuffer(before, np.uint8)], parts)
+            before = self.path.read_bytes()
+        _write(path, before, self._spare, self.mark_for(derivation), parts)
 
 
 open_file = NiftiFile
@@ -70,53 +66,73 @@ def export(
     path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
 ) -> None:
     """Write the pixels and geometry of a scan in another format."""
-    shape = (*scan.shape[::-1], 1)[: max(3, len(scan.shape))]
-    header: Any = nibabel.nifti1.Nifti1PairHeader() if _is_pair(path) else nibabel.Nifti1Header()
+    grid, shape = scan.volume_grid(), exported_shape(scan)
+    kind = nibabel.nifti1.Nifti1PairHeader if formats.data_file(path) else nibabel.Nifti1Header
+    header: Any = kind()
     header.set_data_dtype(dtype)
-    header.set_data_shape(shape)
-    header.set_xyzt_units("mm")
+    header.set_data_shape(shape[::-1])
+    header.set_xyzt_units("mm" if grid.spacing and grid.has_unit else "unknown")
     header.set_dim_info(slice=2)
-    header["db_name"] = mark.short
-    affine = scan.volume_grid().affine
-    affine = _FLIP @ (np.diag([*scan.grids[0].steps.diagonal(), 1]) if affine is None else affine)
-    header.set_sform(affine, code="scanner")
-    upright = _without_shear(affine)
-    # A qform holds no shear, but ITK needs one even for the little that rounded positions give.
-    drift = np.linalg.norm(upright - affine) * (shape[2] - 1)
-    is_tilted = drift > np.linalg.norm(affine[:3, 0]) / 2
-    header.set_qform(affine if is_tilted else upright, code="unknown" if is_tilted else "scanner")
+    header["pixdim"][1:4] = np.linalg.norm(grid.steps, axis=0)
+    _place(header, grid)
     start = io.BytesIO()
     header.write_to(start)
-    if _is_pair(path):
-        path.write_bytes(start.getvalue())
-        write_raw(_pixel_file(path), b"", stored)
+    _write(path, start.getvalue(), _spare_bytes(header), mark, stored)
+
+
+def _place(header: Any, grid: Grid) -> None:
+    if grid.directions is None or (affine := grid.affine) is None:
+        return
+    affine[:3] *= RAS[:, None]
+    code = "aligned" if grid.origin is None else "scanner"
+    header.set_sform(affine, code)
+    # A qform holds no shear, but ITK needs one even for the little that rounded positions give.
+    upright, normal = affine.copy(), unit_normal(*(grid.directions.T[:2] * RAS))
+    upright[:3, 2] = normal * (normal @ affine[:3, 2])
+    drift = np.linalg.norm(upright - affine) * (grid.shape[0] - 1)
+    is_tilted = drift > np.linalg.norm(affine[:3, 0]) / 2
+    header.set_qform(affine if is_tilted else upright, "unknown" if is_tilted else code)
+
+
+def _read_header(path: Path, packed: bool) -> Any:
+    """Parse the header alone. Loading the image would mend some fields, and log that it did."""
+    with gzip.open(path) if packed else path.open("rb") as stream:
+        block = stream.read(nibabel.Nifti2Header.sizeof_hdr)
+    kinds: list[Any] = [nibabel.Nifti1Header, nibabel.Nifti2Header]
+    for kind in kinds + [nibabel.Spm2AnalyzeHeader] * bool(formats.data_file(path)):
+        if kind.may_contain_header(block):
+            return kind(block[: kind.sizeof_hdr], check=False)
+    raise FileError(path, "damaged or truncated NIfTI file")
+
+
+def _axes(header: Any, dimensions: int) -> Axes:
+    sizes = np.abs(header["pixdim"][1:4]).astype(float)
+    unit = _MILLIMETRES.get(int(header.get("xyzt_units", 0)) % 8)
+    stacked = header.get_dim_info()[2] if "dim_info" in header else None
+    if header.get("sform_code", 0) > 0:
+        affine = header.get_sform()
+    elif header.get("qform_code", 0) > 0:
+        header["pixdim"][:4] = -1 if header["pixdim"][0] < 0 else 1, *sizes
+        affine = header.get_qform()
+    else:  # nifti1.h's first method, which attaches no direction and no place
+        blank = unit is None and bool((sizes[:dimensions] == 1).all())
+        return Axes(np.diag(sizes[:dimensions]), has_sizes=not blank, stacked=stacked).in_unit(unit)
+    axes = Axes(affine[:3, : min(dimensions, 3)], True, affine[:3, 3], stacked=stacked)
+    return axes.in_unit(unit, signs=RAS)
+
+
+def _spare_bytes(header: Any) -> slice:
+    """Return where the header has a field that the standard leaves unused."""
+    dtype, start = header.structarr.dtype.fields["db_name" if "db_name" in header else "unused_str"]
+    return slice(start, start + dtype.itemsize)
+
+
+def _write(path: Path, header: bytes, spare: slice, mark: Mark, parts: Iterable[Array]) -> None:
+    marked = bytearray(header)
+    marked[spare] = mark.short.encode().ljust(spare.stop - spare.start, b"\0")
+    if pixels := formats.data_file(path):
+        path.write_bytes(marked)
     else:
-        write_raw(path, start.getvalue(), stored)
-
-
-def _without_shear(affine: Array) -> Array:
-    """Keep only that part of the step between slices which is normal to them."""
-    upright, normal = affine.copy(), np.cross(affine[:3, 0], affine[:3, 1])
-    upright[:3, 2] = normal * (normal @ affine[:3, 2]) / (normal @ normal)
-    return upright
-
-
-def _load(path: Path) -> Any:
-    """Read the header, whatever the name says of gzip: browsers unpack files and keep the name."""
-    if _is_pair(path):
-        return nibabel.load(path)
-    with gzip.open(path) if is_gzip(path) else path.open("rb") as stream:
-        second = nibabel.Nifti2Header.may_contain_header(
-            stream.read(nibabel.Nifti2Header.sizeof_hdr)
-        )
-        kind: Any = nibabel.Nifti2Image if second else nibabel.Nifti1Image
-        stream.seek(0)
-        return kind.from_stream(stream)
-
-
-def _is_pair(path: Path) -> bool:
-    return path.suffix.lower() == ".hdr"
-
-
-def _pixel_file(header: Path) -> Path:
-    return header.with_suffix(".IMG" if header.suffix.isupper() else ".img")
+        parts = itertools.chain([np.frombuffer(marked, np.uint8)], parts)
+    with (pixels or path).open("wb") as stream:
+        write_pixels(stream, parts, "gzip" if path.suffix.lower() == ".gz" else "raw")

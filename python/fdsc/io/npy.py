@@ -1,6 +1,5 @@
-"""NumPy's ``.npy``: ``(y, x)``, ``(z, y, x)`` or ``(t, z, y, x)``."""
+"""NumPy's ``.npy``: ``(y, x)``, ``(z, y, x)`` or ``(t, z, y, x)``. It has no room for a mark."""
 
-import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ from numpy.lib import format as npy
 from fdsc._arguments import has_slices_last
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
-from fdsc.io.marks import Mark
+from fdsc.io.marks import Derivation, Mark
 from fdsc.io.plane import Array
-from fdsc.io.scan import Derivation, Scan
-from fdsc.io.volume import Volume, write_raw
+from fdsc.io.scan import Scan
+from fdsc.io.storage import Storage, write_pixels
+from fdsc.io.volume import Volume
 
 
 class NumpyFile(Volume):
@@ -26,26 +26,25 @@ class NumpyFile(Volume):
         with path.open("rb") as stream:
             old = npy.read_magic(stream) == (1, 0)
             read_header = npy.read_array_header_1_0 if old else npy.read_array_header_2_0
-            shape, self._fortran, dtype = read_header(stream)
-            if len(shape) < 2:
-                raise NotAScanError(path, "an array of fewer than two dimensions")
-            self._shape = shape
-            while len(shape) > 2 and shape[-1] == 1:  # a single channel
-                shape = shape[:-1]
-            super().__init__([path], shape, axis=2 * has_slices_last(shape))
-            self.locate(dtype, stream.tell())
-
-    def _part(self, index: int, pixels: int) -> Array:
-        if not self._fortran:
-            return super()._part(index, pixels)
-        mapped: Array = np.load(self.path, mmap_mode="r")
-        return mapped.flat[index * pixels : (index + 1) * pixels]
+            shape, fortran, dtype = read_header(stream)
+            start = stream.tell()
+        if len(shape) < 2:
+            raise NotAScanError(path, "an array of fewer than two dimensions")
+        while len(shape) > 2 and shape[-1] == 1:  # a single channel
+            shape = shape[:-1]
+        absent, present = range(4 - len(shape)), range(4)[-len(shape) :]
+        t, z, y, x = *absent, *(present[::-1] if fortran else present)
+        order = (t, x, z, y) if has_slices_last(shape) else (t, z, y, x)
+        super().__init__(path, shape[::-1] if fortran else shape, order=order)
+        self.locate(dtype, Storage([path], [0], skip=start))
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is formats.NUMPY
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        write_raw(path, _header(self._shape, self.dtype), self.in_file_order(self.encoded(slices)))
+        with path.open("wb") as stream:
+            stream.write(self.read(0, self.storage.skip))
+            write_pixels(stream, self.stored_parts(slices))
 
 
 open_file = NumpyFile
@@ -58,10 +57,7 @@ def export(
     if has_slices_last(scan.shape):
         cause = f"as .npy, its shape {scan.shape} would be read as (y, x, z); write .nii or .nrrd"
         raise FileError(scan.path, cause)
-    write_raw(path, _header(scan.shape, dtype), stored)
-
-
-def _header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
-    header = io.BytesIO()
-    npy.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": shape})
-    return header.getvalue()
+    with path.open("wb") as stream:
+        header = {"descr": dtype.str, "fortran_order": False, "shape": scan.shape}
+        npy.write_array_header_1_0(stream, header)
+        write_pixels(stream, stored)

@@ -1,6 +1,5 @@
 """A folder of numbered pictures as one stack."""
 
-import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.geometry import first_skip, missing_between
 from fdsc.io.marks import Derivation, shared_mark
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Scan
@@ -21,11 +21,8 @@ class NumberedSlices(Scan):
 
     def __init__(self, folder: Path, name: str, pictures: dict[Scan, int]) -> None:
         first, *_ = self._pictures = list(pictures)
-        pairs = list(itertools.pairwise(pictures))
-        steps = [pictures[b] - pictures[a] for a, b in pairs]
-        stride = min(filter(None, steps), default=1)  # an export may hold every n-th slice
-        if gap := next((pair for pair, n in zip(pairs, steps, strict=True) if n > stride), None):
-            self.gap = f"slices are missing between {gap[0].path.name} and {gap[1].path.name}"
+        if (skip := first_skip(list(pictures.values()))) is not None:
+            self.gap = missing_between(self._pictures[skip].path, self._pictures[skip + 1].path)
         # What one picture says of its depth is no distance between files.
         grid = replace(
             first.grids[0],
@@ -38,11 +35,7 @@ class NumberedSlices(Scan):
         self.mark = shared_mark(picture.mark for picture in pictures)
 
     def plane(self, index: int) -> Plane:
-        picture = self._pictures[index]
-        try:
-            return picture.plane(0)
-        finally:
-            picture.close()
+        return self._pictures[index].plane(0)
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is None
@@ -52,7 +45,6 @@ class NumberedSlices(Scan):
         path.mkdir()
         for picture, values in zip(self._pictures, slices, strict=True):
             picture.save(path / picture.result_name(picture.path), [values], derivation)
-            picture.close()
 
 
 def gather_slices(folder: Path, pictures: list[Scan | FileError]) -> Iterator[Scan | FileError]:

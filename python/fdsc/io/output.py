@@ -13,8 +13,6 @@ from fdsc.io.errors import FileError, NotAScanError
 from fdsc.io.scan import Scan
 from fdsc.io.survey import name_pattern, open_alone
 
-_DATA_SUFFIXES = {".hdr": (".img",), ".mhd": (".raw", ".zraw"), ".nhdr": (".raw", ".raw.gz")}
-
 
 def atomic(
     path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Iterable[Path] = ()
@@ -68,7 +66,11 @@ class Result(Output):
         path, scan = self.path, self.scan
         if scan is not None and scan.is_folder and scan.saves_as(path):
             return [path / scan.result_name(file) for file in scan.files]
-        return [path, *_data_files(path)]
+        return [path, *filter(None, [formats.data_file(path, self._encoding)])]
+
+    @property
+    def _encoding(self) -> str:
+        return self.scan.encoding if self.scan and self.scan.saves_as(self.path) else "raw"
 
     def replaced(self, new: Sequence[Path]) -> list[Path]:
         return self._in_folder(new) if self.path.is_dir() else self._single(new)
@@ -124,7 +126,7 @@ class Result(Output):
 def _identify(file: Path, scan: Scan | None) -> _Occupant:
     format, found = open_alone(file)
     if isinstance(found, FileError):
-        for header in (file.with_suffix(suffix) for suffix in _DATA_SUFFIXES):
+        for header in (file.with_suffix(suffix) for suffix in formats.HEADER_SUFFIXES):
             if file in _data_files(header) and header.exists():
                 return _Occupant(protected_as=f"the data of {header.name}")
         is_image = format and isinstance(found, NotAScanError)
@@ -151,6 +153,5 @@ def _refusal(file: Path, occupant: _Occupant) -> FileError:
 
 def _data_files(header: Path) -> list[Path]:
     """Return the names that the pixels of a header may be written under."""
-    suffixes = _DATA_SUFFIXES.get(header.suffix.lower(), ())
-    cased = {*suffixes, *(suffix.upper() for suffix in suffixes if header.suffix.isupper())}
-    return [header.with_suffix(suffix) for suffix in sorted(cased)]
+    names = {formats.data_file(header, encoding) for encoding in formats.DATA_SUFFIXES}
+    return sorted(filter(None, names))

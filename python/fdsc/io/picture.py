@@ -1,29 +1,30 @@
-"""PNG, and JPEG, whose results are written as PNG."""
+"""PNG and BMP, and JPEG, whose results are written as PNG."""
 
-import logging
+import io
 import struct
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import imagecodecs
 import numpy as np
-from PIL import ImageOps
+from PIL import Image, ImageOps
+from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from fdsc.io import formats
 from fdsc.io.channels import COLOUR, JPEG_TINT, grey, with_grey
 from fdsc.io.errors import MAX_DEFLATE_RATIO, NotAScanError, check_length, check_size, reading
-from fdsc.io.marks import Mark
+from fdsc.io.geometry import Grid
+from fdsc.io.marks import Derivation, Mark
 from fdsc.io.plane import Array, Plane
-from fdsc.io.scan import Derivation, Grid, Scan
+from fdsc.io.scan import Scan
 
-logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # remarks on colour profiles
-
+_READERS: dict[str, Any] = {"PNG": PngImageFile, "JPEG": JpegImageFile, "BMP": BmpImageFile}
 _MM_PER_INCH = 25.4
 _AFTER_PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
+_BMP_TRAILER = 16  # bytes after the pixels, which hold the mark
 _EXIF_ORIENTATION = 0x0112
 
 
@@ -32,14 +33,18 @@ class Picture(Scan):
 
     def __init__(self, path: Path) -> None:
         self.format = formats.identify(path).name
-        self._is_jpeg = self.format == formats.JPEG.name
-        with (JpegImageFile if self._is_jpeg else PngImageFile)(path) as image:
+        self._is_jpeg, self._is_bmp = (self.format == f.name for f in (formats.JPEG, formats.BMP))
+        with path.open("rb") as stream:
+            image = _READERS[self.format](stream)
             (columns, rows), mode, self._dpi = image.size, image.mode, image.info.get("dpi")
-            self.mark = Mark.parse(image.info.get("Software", ""))
             if not self._is_jpeg and getattr(image, "is_animated", False):
                 raise NotAScanError(path, "an animated PNG; save its frames as a TIFF stack")
             if self._is_jpeg and image.getexif().get(_EXIF_ORIENTATION) in (5, 6, 7, 8):
                 rows, columns = columns, rows
+            stream.seek(-_BMP_TRAILER, io.SEEK_END)
+            self.mark = Mark.parse(
+                stream.read() if self._is_bmp else image.info.get("Software", "")
+            )
         check_size(path, (rows, columns))
         check_length(path, rows * columns // 8, path.stat().st_size * MAX_DEFLATE_RATIO)
         if mode == "CMYK":
@@ -52,24 +57,33 @@ class Picture(Scan):
 
     def _pixels(self) -> Array:
         with reading(self.path, f"{self.format} file"):
-            if not self._is_jpeg:  # Pillow would cut 16-bit RGB and alpha down to 8 bits
+            if self.format == formats.PNG.name:  # Pillow would cut 16-bit RGB and alpha to 8 bits
+                import imagecodecs
+
                 return np.asarray(imagecodecs.png_decode(self.path.read_bytes()))
-            with JpegImageFile(self.path) as image:
-                return np.asarray(ImageOps.exif_transpose(image))
+            with _READERS[self.format](self.path) as image:
+                if image.mode == "P":
+                    return grey(self.path, np.asarray(image.convert("RGB")))
+                return np.asarray(ImageOps.exif_transpose(image) if self._is_jpeg else image)
 
     def plane(self, index: int) -> Plane:
         return Plane(grey(self.path, self._pixels(), JPEG_TINT * self._is_jpeg))
 
+    @property
+    def _written(self) -> formats.Format:
+        return formats.BMP if self._is_bmp else formats.PNG
+
     def result_name(self, file: Path) -> str:
-        return file.name if formats.by_name(file) is formats.PNG else f"{file.stem}.png"
+        return file.name if self.saves_as(file) else file.stem + self._written.suffixes[0]
 
     def saves_as(self, path: Path) -> bool:
-        return formats.by_name(path) is formats.PNG
+        return formats.by_name(path) is self._written
 
     def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
         (values,), pixels = slices, self._pixels()
         stored = Plane(grey(self.path, pixels, JPEG_TINT)).encode(values)
-        _write_png(path, with_grey(pixels, stored), self._dpi, self.mark_for(derivation))
+        encode = _bmp if self._is_bmp else _png
+        path.write_bytes(encode(with_grey(pixels, stored), self._dpi, self.mark_for(derivation)))
 
 
 open_file = Picture
@@ -78,14 +92,24 @@ open_file = Picture
 def export(
     path: Path, stored: Iterable[Array], dtype: np.dtype[Any], scan: Scan, mark: Mark
 ) -> None:
-    """Write the one slice of a scan in another format."""
-    (pixels,) = stored
-    _write_png(
-        path, pixels, scan.spacing and [_MM_PER_INCH / size for size in scan.spacing[:-3:-1]], mark
-    )
+    """Write the one slice of a scan in another format, as PNG."""
+    (pixels,), grid = stored, scan.grids[0]
+    known = grid.spacing and grid.has_unit
+    dpi = [_MM_PER_INCH / size for size in grid.sizes[:0:-1]] if known else None
+    path.write_bytes(_png(pixels, dpi, mark))
 
 
-def _write_png(path: Path, pixels: Array, dpi: Iterable[float] | None, mark: Mark) -> None:
+def _bmp(pixels: Array, dpi: Iterable[float] | None, mark: Mark) -> bytes:
+    bmp = io.BytesIO()
+    Image.fromarray(pixels).save(bmp, "BMP", dpi=dpi or (0, 0))
+    bmp.write(mark.short.encode().ljust(_BMP_TRAILER, b"\0"))
+    struct.pack_into("<I", bmp.getbuffer(), len(b"BM"), bmp.tell())  # the file's size
+    return bmp.getvalue()
+
+
+def _png(pixels: Array, dpi: Iterable[float] | None, mark: Mark) -> bytes:
+    import imagecodecs
+
     # Noise has no repeats to search for: this is as small as a full search, and far quicker.
     quick = {"filter": imagecodecs.PNG.FILTER.SUB, "strategy": imagecodecs.PNG.STRATEGY.RLE}
     png = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1, **quick))
@@ -94,4 +118,4 @@ def _write_png(path: Path, pixels: Array, dpi: Iterable[float] | None, mark: Mar
         per_metre = (min(round(1000 * float(dots) / _MM_PER_INCH), 2**31 - 1) for dots in dpi)
         chunks.append(b"pHYs" + struct.pack(">IIB", *per_metre, 1))
     added = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
-    path.write_bytes(png[:_AFTER_PNG_HEADER] + added + png[_AFTER_PNG_HEADER:])
+    return png[:_AFTER_PNG_HEADER] + added + png[_AFTER_PNG_HEADER:]

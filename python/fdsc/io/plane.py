@@ -43,7 +43,8 @@ class Plane:
         exact = self.rescaled()
         kept = (values == exact) | ~np.isfinite(values)
         np.subtract(values, self.intercept, out=exact, dtype=exact.dtype)
-        exact /= self.slope
+        if self.slope != 1:
+            exact /= self.slope
         if self.padding:
             kept |= within(self.stored, self.padding)
         if self.stored.dtype.kind == "f":

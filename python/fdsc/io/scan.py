@@ -20,6 +20,8 @@ from fdsc.io.marks import Derivation as Derivation
 from fdsc.io.marks import Mark, digest_of
 from fdsc.io.plane import Array, Plane
 
+LABEL_MAP = "a label map"
+
 
 @dataclass(frozen=True)
 class Stack:
@@ -66,6 +68,7 @@ class Scan(ABC):
     mark: Mark | None = None
     not_ct = ""
     gap = ""
+    encoding = "raw"  # of its pixels, which decides the name of a data file beside a header
     name = ""  # for a folder of its own, where it is one file a slice and shares a folder
     error: FileError | None = None  # why it cannot be read, where its headers tell
 

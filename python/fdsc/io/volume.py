@@ -1,149 +1,132 @@
-"""What the formats that hold a whole array share: its axes, its slices and its raw bytes."""
+"""What the formats that hold a whole array share: its axes, and reading its slices."""
 
 import itertools
 import math
-import tempfile
-import threading
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
-from isal import igzip
 
-from fdsc.io.errors import MAX_DEFLATE_RATIO, check_length, check_size, reading
+from fdsc.io.cache import Cache
+from fdsc.io.errors import check_length, check_size, reading
 from fdsc.io.geometry import Axes, Grid
 from fdsc.io.plane import Array, Plane, check_dtype
 from fdsc.io.scan import Scan
-
-# One lock for all scans, which could not be pickled with one each. Reader and writer share files.
-FILE_ACCESS = threading.RLock()
-_GZIP = b"\x1f\x8b"
-_PIECE = 2**19  # bytes
-DEFLATE_LEVEL = 2  # of ISA-L, which keeps up with the denoiser; zlib's quickest does not
+from fdsc.io.storage import Storage, Unpacked, decode
 
 
 class Volume(Scan):
-    """An array of ``(t, z, y, x)`` or fewer axes, with slices along `axis` of the last three.
+    """An array of two to four axes, whose `shape` is given as stored, the slowest axis first.
 
-    Its bytes lie in the last of `files`. If they are `packed`, they are first unpacked into a
-    nameless temporary file, because slices are not read in order only.
+    With that shape filled up to four axes by leading ones, `order` lists those that are
+    ``(t, z, y, x)``. `axes` describes the last three of these, and may single out another as z.
     """
 
     slope, intercept = 1.0, 0.0
-    _unpacked: IO[bytes] | None = None
-    _loaded: tuple[int, Array] | None = None
 
     def __init__(
-        self, files: list[Path], shape: Sequence[int], axes: Axes | None = None, axis: int = 0
+        self,
+        path: Path,
+        shape: Sequence[int],
+        axes: Axes | None = None,
+        order: Sequence[int] = (0, 1, 2, 3),
     ) -> None:
-        axis = axes.slice_axis((1, 1, *shape)[-3:]) if axes else axis
-        self.stored_shape, self._axis = tuple(shape), axis
         if not 2 <= len(shape) <= 4 or min(shape) < 1:
-            check_size(files[0], shape)
-        volumes, *self._block = (1, 1, *shape)[-4:]
-        order = [axis, *(other for other in range(3) if other != axis)]
-        depth, rows, columns = (self._block[i] for i in order)
-        check_size(files[0], (volumes, depth, rows, columns)[-max(len(shape), 3) :])
-        grid = axes.grid((depth, rows, columns), order) if axes else Grid((depth, rows, columns))
-        super().__init__(files[0], files, [grid] * volumes)
+            check_size(path, shape)
+        stored = (1, 1, *map(int, shape))[-4:]
+        stacked = axes.slice_axis([stored[axis] for axis in order[1:]]) if axes else 0
+        spatial = [stacked, *(other for other in range(3) if other != stacked)]
+        self._order = [order[0], *(order[1 + axis] for axis in spatial)]
+        volumes, depth, rows, columns = (stored[axis] for axis in self._order)
+        check_size(path, (volumes, depth, rows, columns)[-max(len(shape), 3) :])
+        size = depth, rows, columns
+        super().__init__(path, [path], [axes.grid(size, spatial) if axes else Grid(size)] * volumes)
+        # A block is the shortest run of pixels that holds whole slices: mostly just one of them.
+        self._block = list(stored)
+        for axis in self._order[:2]:
+            if math.prod(self._block[:axis]) == 1:
+                self._block[axis] = 1
+            elif stored[axis] > 1:
+                break
+        self._blocks: Cache[Array] = Cache()
+        self._unpacked: Cache[Unpacked] = Cache()
 
-    def locate(self, dtype: np.dtype[Any], offset: int, packed: bool = False) -> None:
-        """Say where the pixels start, once unpacked, and check that the files can hold them."""
+    def locate(self, dtype: np.dtype[Any], storage: Storage) -> None:
+        """Say what and where the pixels are, and check that the files can hold them."""
         check_dtype(self.path, dtype)
-        self.dtype, self.offset, self._packed = dtype, offset, packed
-        self.nbytes = math.prod(self.stored_shape) * dtype.itemsize
-        room = sum(file.stat().st_size for file in self.files[1:] or self.files)
-        check_length(self.path, self.nbytes, room * (MAX_DEFLATE_RATIO if packed else 1) - offset)
+        self.dtype, self.storage, self.encoding = dtype, storage, storage.encoding
+        self._files = list(dict.fromkeys([self.path, *storage.files]))
+        self._share = self.nbytes(dtype) // len(storage.files)
+        check_length(self.path, self.nbytes(dtype), storage.room())
 
-    def unpack(self) -> Iterable[Any]:
-        """Yield the bytes of packed data, piece by piece."""
-        return inflate(self.files[-1])
+    def nbytes(self, dtype: np.dtype[Any]) -> int:
+        """Return the length of all its pixels in a type."""
+        return len(self) * math.prod(self.grids[0].shape[1:]) * dtype.itemsize
 
     def plane(self, index: int) -> Plane:
-        depth, rows, columns = self.grids[0].shape
-        if self._axis == 0:
-            stored = self._part(index, rows * columns).reshape(rows, columns)
-        else:  # such a slice is scattered over the whole volume
-            volume, within = divmod(index, depth)
-            with FILE_ACCESS:
-                if self._loaded is None or self._loaded[0] != volume:
-                    self._loaded = volume, self._part(volume, depth * rows * columns)
-                stored = np.ascontiguousarray(self._as_slices(self._loaded[1])[within])
-        return Plane(stored, self.slope, self.intercept)
+        volumes, depth = (self._block[axis] for axis in self._order[:2])
+        number, within = divmod(index, volumes * depth)
+        if volumes * depth == 1:
+            block = self._read_block(number)
+        else:
+            block = self._blocks.get(number, lambda: self._read_block(number))
+        stored = block.transpose(self._order)[divmod(within, depth)]
+        return Plane(np.ascontiguousarray(stored), self.slope, self.intercept)
 
-    def in_file_order(self, stored: Iterable[Array]) -> Iterator[Array]:
-        """Regroup slices into consecutive parts of the file's array."""
-        slices = iter(stored)
-        for first in slices:
-            if self._axis == 0:
-                yield first
+    def stored_parts(self, slices: Iterable[Array]) -> Iterator[Array]:
+        """Turn a result's slices into consecutive parts of an array like this one."""
+        stored = self.encoded(slices)
+        for first in stored:
+            if first.size == math.prod(self._block):
+                yield first if self._order[2] < self._order[3] else first.T
                 continue
-            block, rest = np.empty(self._block, first.dtype), itertools.chain([first], slices)
-            for target, pixels in zip(self._as_slices(block), rest, strict=False):
-                target[...] = pixels
-            yield from block
+            block = np.empty(self._block, self.dtype)
+            places = block.transpose(self._order)
+            for place, pixels in zip(
+                np.ndindex(places.shape[:2]), itertools.chain([first], stored), strict=False
+            ):
+                places[place] = pixels
+            yield from block.reshape(-1, *self._block[-2:])
 
-    def _as_slices(self, block: Array) -> Array:
-        return np.moveaxis(block.reshape(self._block), self._axis, 0)
+    def _read_block(self, number: int) -> Array:
+        length = math.prod(self._block) * self.dtype.itemsize
+        start, end, pieces = number * length, (number + 1) * length, []
+        while start < end:
+            file, offset = divmod(start, self._share)
+            count = min(end - start, self._share - offset)
+            pieces.append(self.read(self.storage.skip + offset, count, file))
+            start += count
+        return np.frombuffer(b"".join(pieces), self.dtype).reshape(self._block)
 
-    def _part(self, index: int, pixels: int) -> Array:
-        length = pixels * self.dtype.itemsize
-        return np.frombuffer(self.read(self.offset + index * length, length), self.dtype)
-
-    def read(self, start: int, length: int) -> bytes:
-        """Return a range of the unpacked bytes."""
-        with FILE_ACCESS, reading(self.path, f"{self.format} file"), ExitStack() as stack:
-            if self._packed and self._unpacked is None:
-                unpacked = stack.enter_context(tempfile.TemporaryFile())
-                for piece in self.unpack():
-                    unpacked.write(piece)
-                    if unpacked.tell() > self.offset + self.nbytes:
-                        break
-                check_length(self.path, self.nbytes, unpacked.tell() - self.offset)
-                self._unpacked = unpacked
-                stack.pop_all()
-            stream = self._unpacked or stack.enter_context(self.files[-1].open("rb"))
-            stream.seek(start)
-            data = stream.read(length)
+    def read(self, start: int, length: int, file: int = 0) -> bytes:
+        """Return a range of one file's data, decoded."""
+        storage = self.storage
+        with reading(self.path, f"{self.format} file"):
+            if storage.encoding != "raw":
+                start += file * (storage.skip + self._share)
+                return self._unpacked.get(None, self._unpack).read(start, length)
+            with self.reach(storage.files[file]).open("rb") as stream:
+                stream.seek(storage.starts[file] + start)
+                data = stream.read(length)
         check_length(self.path, length, len(data))
         return data
 
+    def _unpack(self) -> Unpacked:
+        storage, unpacked = self.storage, Unpacked()
+        for file, start in zip(storage.files, storage.starts, strict=True):
+            pieces = decode(self.reach(file), start, storage.encoding, self.dtype)
+            held = unpacked.append(pieces, storage.skip + self._share)
+            check_length(self.path, self._share, held - storage.skip)
+        return unpacked
+
     def close(self) -> None:
         super().close()
-        with FILE_ACCESS:
-            if self._unpacked:
-                self._unpacked.close()
-            self._unpacked = self._loaded = None
+        self._blocks.clear()
+        self._unpacked.clear()
 
 
-def inflate(path: Path, start: int = 0) -> Iterator[bytes]:
-    """Yield the contents of the gzip or zlib stream that begins at `start`."""
-    with path.open("rb") as stream:
-        stream.seek(start)
-        if stream.peek().startswith(_GZIP):
-            yield from iter(partial(igzip.IGzipFile(fileobj=stream).read, _PIECE), b"")
-            return
-        inflater = zlib.decompressobj()
-        while not inflater.eof and (piece := stream.read(_PIECE // 16)):
-            yield inflater.decompress(piece)
-
-
-def is_gzip(path: Path) -> bool:
-    """Tell whether a file is gzipped, whatever its name."""
-    with path.open("rb") as stream:
-        return stream.read(2) == _GZIP
-
-
-def write_raw(path: Path, header: bytes, parts: Iterable[Array]) -> None:
-    """Write a header and then pixels, gzipped if the name says so."""
-    packed = path.suffix.lower() == ".gz"
-    with (
-        igzip.IGzipFile(path, "wb", DEFLATE_LEVEL, mtime=0) if packed else path.open("wb") as stream
-    ):
-        stream.write(header)
-        for part in parts:
-            stream.write(part.tobytes())
+def exported_shape(scan: Scan) -> tuple[int, ...]:
+    """Return a scan's shape in a volume format. A slice gets a third axis only with a thickness."""
+    flat = len(scan.shape) == 2 and math.isnan(scan.grids[0].sizes[0])
+    return scan.shape if flat else (1, *scan.shape)[-max(3, len(scan.shape)) :]

@@ -66,7 +66,7 @@ def check_format(path: Path, scan: Scan) -> None:
     if scan.saves_as(path):
         return
     target = formats.by_name(path)
-    if target is None or target in (formats.DICOM, formats.JPEG):
+    if target is None or target not in formats.WRITABLE:
         choices = ", ".join(
             f.suffixes[0] for f in formats.WRITABLE if f is not formats.PNG or len(scan) == 1
         )

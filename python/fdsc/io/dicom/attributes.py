@@ -3,18 +3,21 @@
 import io
 import math
 import struct
-import warnings
 from pathlib import Path
 from typing import Any
 
 import pydicom
-from pydicom import Dataset, uid
+from pydicom import Dataset, config, uid
 from pydicom.dataelem import RawDataElement
 
-# pydicom's warnings about sloppy headers quote their values, a patient's name among them.
-warnings.filterwarnings("ignore", module=r"pydicom\.")
-
-ENHANCED_CT = (uid.EnhancedCTImageStorage, uid.LegacyConvertedEnhancedCTImageStorage)
+# The volumes whose frames have functional groups, with their modalities.
+ENHANCED = {
+    uid.EnhancedCTImageStorage: "CT",
+    uid.LegacyConvertedEnhancedCTImageStorage: "CT",
+    uid.XRay3DAngiographicImageStorage: "XA",
+    uid.XRay3DCraniofacialImageStorage: "DX",
+}
+OVERLAY_BITS, OVERLAY_BIT, OVERLAY_DATA = 0x0100, 0x0102, 0x3000  # within an overlay's group
 SIGNATURE = "FDSC_DERIVED"  # the implementation version name in the files that we write
 SMOOTHING = ("113087", "Smoothing")
 _SHARED = "SharedFunctionalGroupsSequence"
@@ -36,21 +39,22 @@ def load(path: Path, defer_size: int) -> pydicom.FileDataset:
     return dataset
 
 
-def _bytes(dataset: Dataset, keyword: str) -> Any:
-    # Most of pydicom's time goes into converting values, so plain ones are taken as they are.
-    element = dataset.get_item(pydicom.datadict.keyword_dict[keyword])
+def _bytes(dataset: Dataset, keyword: str | int) -> Any:
+    # Converting values takes most of pydicom's time, and warns of sloppy ones by quoting them.
+    tag = keyword if isinstance(keyword, int) else pydicom.datadict.keyword_dict[keyword]
+    element = dataset.get_item(tag)
     if element is None or isinstance(element, RawDataElement):
         return element and element.value
     return "\\".join(map(str, element.value if element.VM > 1 else [element.value] * element.VM))
 
 
-def text(dataset: Dataset, keyword: str) -> str:
+def text(dataset: Dataset, keyword: str | int) -> str:
     """Return an ASCII attribute, with backslashes between its values; empty if it is absent."""
     value = _bytes(dataset, keyword) or ""
     return (value if isinstance(value, str) else value.decode("latin-1")).strip(" \0")
 
 
-def numbers(dataset: Dataset, keyword: str, count: int = 1) -> Numbers:
+def numbers(dataset: Dataset, keyword: str | int, count: int = 1) -> Numbers:
     """Return the `count` values of a decimal attribute; none if it is absent or malformed."""
     try:  # some exporters write their locale's decimal comma
         values = tuple(map(float, text(dataset, keyword).replace(",", ".").split("\\")))
@@ -59,7 +63,7 @@ def numbers(dataset: Dataset, keyword: str, count: int = 1) -> Numbers:
     return values if len(values) == count and all(map(math.isfinite, values)) else ()
 
 
-def integer(dataset: Dataset, keyword: str) -> int | None:
+def integer(dataset: Dataset, keyword: str | int) -> int | None:
     """Return a 16-bit attribute as unsigned, whichever sign the file declares."""
     value = _bytes(dataset, keyword)
     if not value:
@@ -83,7 +87,7 @@ def functional_group(dataset: Dataset, frame: int, keyword: str) -> Dataset:
 def sop_class(dataset: Dataset) -> uid.UID:
     """Return the kind of object, taking CT for a file that does not say."""
     declared = text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
-    return uid.UID(declared or uid.CTImageStorage)
+    return uid.UID(declared or uid.CTImageStorage, config.IGNORE)
 
 
 def frame_count(dataset: Dataset) -> int:

@@ -1,48 +1,108 @@
 """Little-endian DICOM bytes, element by element (PS3.5, section 7).
 
-pydicom's writer takes as long over a header as the denoiser does over a slice. Elements that
-were never parsed need only their tag and length put back, so it is given just the others.
+pydicom's writer takes as long over a header as the denoiser does over a slice, and it decodes and
+encodes text again, which not every character set survives. So values stay the bytes that they were.
 """
 
-import os
-import shutil
 import struct
-from typing import IO, Any
+from collections.abc import Container
+from functools import cache
+from typing import Any
 
 import numpy as np
-from pydicom import Dataset
+from pydicom import Dataset, datadict
 from pydicom.dataelem import RawDataElement
 from pydicom.filebase import DicomBytesIO
 from pydicom.filewriter import write_data_element
 from pydicom.valuerep import EXPLICIT_VR_LENGTH_32
 
-Elements = dict[int, bytes]
+Elements = dict[int, bytes]  # each with its tag and length
+Value = str | bytes | list[Elements]
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
-_ITEM, _PIXEL_DATA = 0xFFFEE000, 0x7FE00010
-_WORD_SIZES = {"OW": 2, "OF": 4, "OL": 4, "OD": 8, "OV": 8}
+PIXEL_DATA = 0x7FE00010
+_ITEM, _SEQUENCE_END, _ICON = 0xFFFEE000, 0xFFFEE0DD, 0x00880200
+_PIXEL_DATA_BYTES = b"\xe0\x7f\x10\x00"
+_WORD_SIZES = {
+    **dict.fromkeys(("AT", "OW", "SS", "US"), 2),
+    **dict.fromkeys(("FL", "OF", "OL", "SL", "UL"), 4),
+    **dict.fromkeys(("FD", "OD", "OV", "SV", "UV"), 8),
+}
 
 
-def _head(tag: int, vr: str, length: int, implicit: bool) -> bytes:
-    if implicit:
-        return struct.pack("<HHI", tag >> 16, tag & 0xFFFF, length)
-    layout = "<HH2sxxI" if vr in EXPLICIT_VR_LENGTH_32 else "<HH2sH"
-    return struct.pack(layout, tag >> 16, tag & 0xFFFF, vr.encode("latin-1"), length)
+class Encoder:
+    """Encodes with implicit or explicit VR."""
+
+    def __init__(self, implicit: bool) -> None:
+        self.implicit = implicit
+
+    def head(self, tag: int, vr: str, length: int) -> bytes:
+        """Return what precedes a value."""
+        if self.implicit or not vr:
+            return struct.pack("<HHI", tag >> 16, tag & 0xFFFF, length)
+        vr = "UN" if length > 0xFFFF and vr not in EXPLICIT_VR_LENGTH_32 else vr
+        layout = "<HH2sxxI" if vr in EXPLICIT_VR_LENGTH_32 else "<HH2sH"
+        return struct.pack(layout, tag >> 16, tag & 0xFFFF, vr.encode("latin-1"), length)
+
+    def element(self, tag: int, vr: str, value: Value) -> bytes:
+        """Encode ASCII text, bytes or a sequence's items, padded to an even length."""
+        if isinstance(value, list):
+            value = self._joined_items(value)
+        elif isinstance(value, str):
+            value = value.encode("latin-1")
+        if len(value) % 2:
+            value += b"\0" if vr in ("UI", "OB", "OW", "UN") else b" "
+        return self.head(tag, vr, len(value)) + value
+
+    def new(self, **attributes: Value) -> Elements:
+        """Encode attributes by their keywords."""
+        entries = ((*_entry(keyword), value) for keyword, value in attributes.items())
+        return {tag: self.element(tag, vr, value) for tag, vr, value in entries}
+
+    def copy(self, dataset: Dataset, without: Container[int] = ()) -> Elements:
+        """Encode a dataset, less group lengths, network commands and icons, at any depth."""
+        tags = ((int(tag), found) for tag, found in list(dataset.items()))
+        return {
+            tag: self._copied(dataset, tag, found)
+            for tag, found in tags
+            if tag & 0xFFFF and tag >> 16 and tag != _ICON and tag not in without
+        }
+
+    def items(self, dataset: Dataset, keyword: str) -> list[Elements]:
+        """Encode the items of a sequence, which may be absent."""
+        return [self.copy(item) for item in dataset.get(keyword) or []]
+
+    def _copied(self, dataset: Dataset, tag: int, found: Any) -> bytes:
+        if isinstance(found, RawDataElement) and len(value := found.value or b"") == found.length:
+            vr = found.VR or ("UN" if self.implicit else _known_vr(tag))
+            if vr != "SQ":
+                return self.head(tag, vr, len(value)) + _little(value, vr, found.is_little_endian)
+            alike = found.is_little_endian and found.is_implicit_VR == self.implicit
+            if alike and found.VR and _PIXEL_DATA_BYTES not in value:
+                return self.head(tag, vr, len(value)) + value
+        parsed = dataset[tag]
+        if parsed.VR == "SQ":
+            # A thumbnail in the source's compression would be unreadable in the result's syntax.
+            items = [self.copy(item) for item in parsed.value if not _is_encapsulated(item)]
+            if not parsed.is_undefined_length:
+                return self.element(tag, "SQ", items)
+            # With implicit VR, nothing else tells that a private element is a sequence.
+            start, end = self.head(tag, "SQ", UNDEFINED_LENGTH), self.head(_SEQUENCE_END, "", 0)
+            return start + self._joined_items(items) + end
+        if isinstance(parsed.value, bytes) and not parsed.is_undefined_length:
+            little = dataset.original_encoding[1] is not False
+            return self.element(tag, parsed.VR, _little(parsed.value, parsed.VR, little))
+        buffer = DicomBytesIO()
+        buffer.is_implicit_VR, buffer.is_little_endian = self.implicit, True
+        charset: Any = dataset.original_character_set
+        write_data_element(buffer, parsed, charset)
+        return buffer.getvalue()
+
+    def _joined_items(self, items: list[Elements]) -> bytes:
+        return b"".join(self.head(_ITEM, "", len(data)) + data for data in map(join, items))
 
 
-def element(tag: int, vr: str, value: bytes, implicit: bool) -> Elements:
-    """Encode one element."""
-    return {tag: _head(tag, vr, len(value), implicit) + value}
-
-
-def uid_element(tag: int, uid: str, implicit: bool) -> Elements:
-    """Encode a UID, padded to an even length."""
-    return element(tag, "UI", uid.encode("latin-1") + bytes(len(uid) % 2), implicit)
-
-
-def sequence(tag: int, item: Elements, implicit: bool) -> Elements:
-    """Encode a sequence of one item."""
-    return element(tag, "SQ", join(element(_ITEM, "", join(item), True)), implicit)
+EXPLICIT = Encoder(implicit=False)
 
 
 def join(elements: Elements) -> bytes:
@@ -50,45 +110,44 @@ def join(elements: Elements) -> bytes:
     return b"".join(elements[tag] for tag in sorted(elements))
 
 
-def encode(dataset: Dataset, implicit: bool, charset: Any = None) -> Elements:
-    """Encode a dataset, keeping the bytes of what was read in this encoding and never parsed."""
-    if dataset.original_encoding[1] is False:
-        _swap_words(dataset)
-    elements: Elements = {}
-    for key, raw in list(dataset.items()):
-        tag = int(key)
-        if not tag & 0xFFFF or tag < 0x10000:  # stale group lengths, and network commands
-            continue
-        if isinstance(raw, RawDataElement) and implicit == (raw.VR is None) == raw.is_implicit_VR:
-            value = raw.value or b""
-            if len(value) == raw.length:
-                elements[tag] = _head(tag, raw.VR or "", raw.length, implicit) + value
-                continue
-        buffer = DicomBytesIO()
-        buffer.is_implicit_VR, buffer.is_little_endian = implicit, True
-        write_data_element(buffer, dataset[tag], charset)
-        elements[tag] = buffer.getvalue()
-    return elements
+def tags(keywords: str) -> set[int]:
+    """Return the tags of some attributes."""
+    return {_entry(keyword)[0] for keyword in keywords.split()}
 
 
-def _swap_words(dataset: Dataset) -> None:
-    """Parse all of a big-endian dataset, and swap the binary values, which pydicom leaves."""
-    for parsed in dataset.iterall():
-        if parsed.VR in _WORD_SIZES and parsed.value:
-            words = np.frombuffer(parsed.value, f"u{_WORD_SIZES[parsed.VR]}")
-            parsed.value = words.byteswap().tobytes()
+@cache
+def _entry(keyword: str) -> tuple[int, str]:
+    tag = datadict.keyword_dict[keyword]
+    return tag, _known_vr(tag)
 
 
-def write_file(
-    stream: IO[bytes], meta: Elements, elements: Elements, pixels: IO[bytes], implicit: bool
-) -> None:
-    """Write a whole file. Its preamble is empty: a source's may describe the source's pixels."""
+def _known_vr(tag: int) -> str:
+    if tag >> 16 & 1:
+        return "LO" if 0x10 <= tag & 0xFFFF <= 0xFF else "UN"  # a private creator, or its element
+    vr = datadict.dictionary_VR(tag) if datadict.dictionary_has_tag(tag) else ""
+    return vr if len(vr) == 2 else "UN"
+
+
+def _little(value: bytes, vr: str, is_little: bool) -> bytes:
+    if is_little or vr not in _WORD_SIZES:
+        return value
+    return np.frombuffer(value, f"u{_WORD_SIZES[vr]}").byteswap().tobytes()
+
+
+def _is_encapsulated(item: Dataset) -> bool:
+    return PIXEL_DATA in item and item[PIXEL_DATA].is_undefined_length
+
+
+def around_pixels(
+    encoder: Encoder, meta: Elements, elements: Elements, length: int
+) -> tuple[bytes, bytes]:
+    """Return a file's bytes before and after a `length` of pixels.
+
+    Its preamble is empty: a source's may describe the source's pixels.
+    """
     group = join(meta)
-    group_length = element(0x00020000, "UL", struct.pack("<I", len(group)), False)
-    length = pixels.seek(0, os.SEEK_END)
-    before = {tag: data for tag, data in elements.items() if tag < _PIXEL_DATA}
-    before[_PIXEL_DATA] = _head(_PIXEL_DATA, "OW", length + length % 2, implicit)
-    stream.write(bytes(128) + b"DICM" + join(group_length) + group + join(before))
-    pixels.seek(0)
-    shutil.copyfileobj(pixels, stream, 2**20)
-    stream.write(bytes(length % 2) + join({t: d for t, d in elements.items() if t > _PIXEL_DATA}))
+    group = EXPLICIT.element(0x00020000, "UL", struct.pack("<I", len(group))) + group
+    before = {tag: data for tag, data in elements.items() if tag < PIXEL_DATA}
+    before[PIXEL_DATA] = encoder.head(PIXEL_DATA, "OW", length + length % 2)
+    after = {tag: data for tag, data in elements.items() if tag > PIXEL_DATA}
+    return bytes(128) + b"DICM" + group + join(before), bytes(length % 2) + join(after)

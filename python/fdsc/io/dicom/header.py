@@ -1,14 +1,15 @@
 """What a search needs from a DICOM file: whether it is CT, its series, and where its frames lie."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pydicom
 from pydicom import Dataset, uid
 
 from fdsc.io.dicom.attributes import (
-    ENHANCED_CT,
+    ENHANCED,
     SIGNATURE,
     SMOOTHING,
     Numbers,
@@ -22,7 +23,9 @@ from fdsc.io.dicom.attributes import (
 )
 from fdsc.io.dicom.pixels import check_pixels
 from fdsc.io.errors import FileError, NotAScanError, check_size
+from fdsc.io.geometry import unit_normal
 from fdsc.io.marks import Kind, Mark
+from fdsc.io.plane import Array
 
 _CAPTURES = (
     uid.SecondaryCaptureImageStorage,
@@ -30,6 +33,7 @@ _CAPTURES = (
 )
 _ACQUISITION = ("AcquisitionNumber", "TemporalPositionIdentifier", "ConvolutionKernel", "ImageType")
 _FRAME_ACQUISITION = ("StackID", "TemporalPositionIndex", "FrameAcquisitionNumber")
+_OFFSET_VECTORS = ("GridFrameOffsetVector", "SliceLocationVector")
 _NOT_SLICES = {
     "LOCALIZER": "a localizer",
     "SCREEN SAVE": "a screen capture",
@@ -38,7 +42,8 @@ _NOT_SLICES = {
 }
 # Makers spell these in many ways: "MIP", "CT_SOM5 MIP", "MIN IP", "MAX_IP", "MIP_THIN".
 _PROJECTION = re.compile(
-    r"(?<![A-Z])(MIP|M(AX|IN)[ _]?IP|MAXIMUM|MINIMUM|VRT?|SSD|RAYSUM|PROJECTION IMAGE)(?![A-Z])"
+    r"(?<![A-Z])(MIP|M(AX|IN)[ _]?IP|MAXIMUM|MINIMUM|VRT?|SSD|RAYSUM|RENDER|PROJECTION IMAGE)"
+    r"(?![A-Z])"
 )
 
 
@@ -52,8 +57,14 @@ class Frame:
     orientation: Numbers
     pixel_spacing: Numbers
     thickness: Numbers
+    distance: Numbers  # to the next slice, as declared
     acquisition: tuple[str, ...]  # what tells phases at the same positions apart
     number: Numbers
+
+    @property
+    def normal(self) -> Array | None:
+        """The direction across its plane, if it has one."""
+        return unit_normal(self.orientation[:3], self.orientation[3:]) if self.orientation else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,9 +103,7 @@ def open_file(path: Path) -> Header:
         if not series[0]:
             raise
         return Header(path, series, instance, size, [], *facts, error.with_traceback(None))
-    return Header(
-        path, series, instance, size, [_frame(path, dataset, i) for i in range(count)], *facts
-    )
+    return Header(path, series, instance, size, _frames(path, dataset, count), *facts)
 
 
 def _mark(dataset: Dataset) -> Mark | None:
@@ -130,9 +139,9 @@ def _why_not_ct(dataset: Dataset) -> str:
     if kind in _CAPTURES:
         if not _is_captured_slice(dataset, modality, image_type):
             return "a secondary capture, such as a dose report or a screenshot"
-    elif kind not in (uid.CTImageStorage, *ENHANCED_CT):
+    elif kind not in (uid.CTImageStorage, *ENHANCED):
         return f"not a CT image ({'a private DICOM object' if kind.name == kind else kind.name})"
-    elif modality in ("MR", "PT", "NM", "US", "CR", "DX"):
+    elif kind not in ENHANCED and modality in ("MR", "PT", "NM", "US", "CR", "DX"):
         return f"not a CT image (modality {modality})"
     colour = text(dataset, "PhotometricInterpretation") not in ("MONOCHROME1", "MONOCHROME2", "")
     return "a colour image" if colour and "PixelData" in dataset else ""
@@ -148,6 +157,24 @@ def _is_captured_slice(dataset: Dataset, modality: str, image_type: list[str]) -
     return modality == "CT" and is_section and bool(numbers(place, "ImagePositionPatient", 3))
 
 
+def _frames(path: Path, dataset: Dataset, count: int) -> list[Frame]:
+    """Place the frames. A plain image has one position, from which they follow along its normal."""
+    first = _frame(path, dataset, 0)
+    if count == 1:
+        return [first]
+    if "PerFrameFunctionalGroupsSequence" in dataset:
+        frames = [first, *(_frame(path, dataset, index) for index in range(1, count))]
+    else:
+        frames = [replace(first, index=index) for index in range(count)]
+    vectors = (numbers(dataset, keyword, count) for keyword in _OFFSET_VECTORS)
+    offsets = np.array(next(filter(None, vectors), None) or np.arange(count) * sum(first.distance))
+    normal = first.normal
+    if normal is None or not first.position or any(f.position != first.position for f in frames):
+        return frames
+    positions = first.position + np.outer(offsets - offsets[0], normal)
+    return [replace(f, position=tuple(p)) for f, p in zip(frames, positions.tolist(), strict=True)]
+
+
 def _frame(path: Path, dataset: Dataset, index: int) -> Frame:
     def group(name: str) -> Dataset:
         return functional_group(dataset, index, f"{name}Sequence")
@@ -155,7 +182,7 @@ def _frame(path: Path, dataset: Dataset, index: int) -> Frame:
     content, measures = group("FrameContent"), group("PixelMeasures")
     acquisition = [text(dataset, keyword) for keyword in _ACQUISITION]
     if content is not dataset:
-        acquisition += [str(content.get(keyword)) for keyword in _FRAME_ACQUISITION]
+        acquisition += [text(content, keyword) for keyword in _FRAME_ACQUISITION]
     return Frame(
         path,
         index,
@@ -163,6 +190,7 @@ def _frame(path: Path, dataset: Dataset, index: int) -> Frame:
         numbers(group("PlaneOrientation"), "ImageOrientationPatient", 6),
         numbers(measures, "PixelSpacing", 2),
         numbers(measures, "SliceThickness"),
+        numbers(measures, "SpacingBetweenSlices"),
         tuple(acquisition),
         numbers(dataset, "InstanceNumber"),
     )

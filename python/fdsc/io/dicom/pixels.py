@@ -9,7 +9,17 @@ import numpy as np
 from pydicom import Dataset, uid
 from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 
-from fdsc.io.dicom.attributes import frame_count, functional_group, integer, load, numbers, text
+from fdsc.io.dicom.attributes import (
+    OVERLAY_BIT,
+    OVERLAY_BITS,
+    OVERLAY_DATA,
+    frame_count,
+    functional_group,
+    integer,
+    load,
+    numbers,
+    text,
+)
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.errors import FileError, check_length, reading
 from fdsc.io.plane import Array, Plane, within
@@ -24,6 +34,21 @@ _CODECS: dict[str, str] = {
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "jpegls_decode"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "jpeg2k_decode"),
 }
+LOSSY_METHODS = {
+    **dict.fromkeys(JPEG_DCT, "ISO_10918_1"),
+    uid.JPEGLSNearLossless: "ISO_14495_1",
+    uid.JPEG2000: "ISO_15444_1",
+    uid.HTJ2K: "ISO_15444_15",
+}
+_UNKNOWN_TO_PYDICOM = {
+    f"{_JPEG}110": "JPEG XL Lossless",
+    f"{_JPEG}111": "JPEG XL JPEG Recompression",
+    f"{_JPEG}112": "JPEG XL",
+    "1.2.840.10008.1.2.8.1": "Deflated Image Frame Compression",
+    "1.2.840.113619.5.2": "GE's private Implicit VR Big Endian",
+}
+_OVERSHOOT = 1.25  # times the largest signed value; lossy compression strays less far beyond it
+_OVERLAY_GROUPS = range(0x60000000, 0x60200000, 0x20000)
 _BUILT_IN = (*uid.UncompressedTransferSyntaxes, uid.RLELossless)
 
 
@@ -63,7 +88,6 @@ def _layout(dataset: Dataset) -> dict[str, Any]:
         "samples_per_pixel": 1,
         "photometric_interpretation": "MONOCHROME2",
         "pixel_keyword": "PixelData",
-        "pixel_vr": "OW",
         "correct_unused_bits": False,
     }
 
@@ -72,7 +96,8 @@ def check_pixels(path: Path, dataset: Dataset) -> None:
     """Refuse pixel data that cannot be decoded, as far as the header tells."""
     syntax, layout = dataset.file_meta.TransferSyntaxUID, _layout(dataset)
     if syntax not in _BUILT_IN and syntax not in _CODECS:
-        raise FileError(path, f"no installed codec reads its transfer syntax, {syntax.name}")
+        name = _UNKNOWN_TO_PYDICOM.get(syntax, syntax.name)
+        raise FileError(path, f"no installed codec reads its transfer syntax, {name}")
     allocated, stored = layout["bits_allocated"], layout["bits_stored"]
     if allocated not in (8, 16, 32) or stored > allocated:
         raise FileError(path, f"pixels of {stored} bits in {allocated} are not supported")
@@ -99,10 +124,24 @@ class DicomFile:
                 "PixelData", keep_deferred=not self.syntax.is_deflated
             )
             self._data, self._offset = element.value, getattr(element, "value_tell", 0)
-        self.pixels: int = (
-            self._layout["rows"] * self._layout["columns"] * frame_count(self.dataset)
+            self._layout["pixel_vr"] = "OB" if element.VR == "OB" else "OW"
+            self.overlay_bits = self._overlay_bits()
+        layout, self.frames = self._layout, frame_count(self.dataset)
+        self.nbytes: int = (
+            self.frames * layout["rows"] * layout["columns"] * layout["bits_allocated"] // 8
         )
         self._latest: tuple[int, Plane] | None = None
+
+    def _overlay_bits(self) -> dict[int, int]:
+        """Return, by its group, the spare bit of the pixels that each overlay is declared in."""
+        dataset, spare = self.dataset, range(self._layout["bits_stored"], 32)
+        bits = {
+            group: integer(dataset, group | OVERLAY_BIT) or 0
+            for group in _OVERLAY_GROUPS
+            if integer(dataset, group | OVERLAY_BITS) == self._layout["bits_allocated"]
+            and group | OVERLAY_DATA not in dataset
+        }
+        return {group: bit for group, bit in bits.items() if bit in spare}
 
     def plane(self, frame: int) -> Plane:
         """Decode one frame."""
@@ -112,32 +151,50 @@ class DicomFile:
                 latest = self._latest = frame, self._decode(frame)
         return latest[1]
 
-    def _decode(self, frame: int) -> Plane:
+    def words(self, frame: int) -> Array:
+        """Return one frame with all its allocated bits."""
         with ExitStack() as stack:
             source = self._data
             if source is None:
                 source = stack.enter_context(self.path.open("rb"))
                 source.seek(self._offset)
-            stored, _ = _decoder(self.syntax).as_array(
-                source, index=frame, validate=False, **self._layout
-            )
+            decoder = _decoder(self.syntax)
+            return decoder.as_array(source, index=frame, validate=False, **self._layout)[0]
+
+    def _decode(self, frame: int) -> Plane:
+        stored = self.words(frame)
         padding = self._padding(stored.dtype)
-        if unused := self._layout["bits_allocated"] - self._layout["bits_stored"]:
-            masked = (stored << unused) >> unused  # a codec may leave the sign unextended
-            # Declared padding may lie beyond BitsStored.
-            masked = np.where(within(stored, padding), stored, masked) if padding else masked
-            self._check_alignment(stored, masked)
-            stored = masked
+        if self._layout["bits_stored"] < self._layout["bits_allocated"]:
+            stored = self._within_bits_stored(stored, padding)
         rescale = functional_group(self.dataset, frame, "PixelValueTransformationSequence")
         slope = self._coefficient(rescale, "RescaleSlope") or 1.0
         intercept = self._coefficient(rescale, "RescaleIntercept")
         stored = stored.astype(stored.dtype.newbyteorder("<"), copy=False)
         return Plane(stored, slope, intercept, self._layout["bits_stored"], padding)
 
+    def _within_bits_stored(self, words: Array, padding: tuple[int, int] | None) -> Array:
+        bits, signed = self._layout["bits_stored"], words.dtype.kind == "i"
+        lowest, highest = -(2 ** (bits - 1)) * signed, 2 ** (bits - signed) - 1
+        least, most = words.min(), words.max()
+        if lowest <= least and most <= highest:
+            return words
+        unextended = signed and least >= 0 and most > _OVERSHOOT * highest  # as codecs leave signs
+        if self.syntax in LOSSY_METHODS and not unextended and not self.overlay_bits:
+            stored = words.clip(lowest, highest)  # the high bits are an overshoot, as at metal
+        else:
+            unused = self._layout["bits_allocated"] - bits
+            stored = (words << unused) >> unused
+        if padding:  # which may lie beyond BitsStored
+            stored = np.where(within(words, padding), words, stored)
+        self._check_alignment(words, stored)
+        return stored
+
     def _check_alignment(self, stored: Array, masked: Array) -> None:
         """HighBit is more often wrong than unusual, so it counts only if the pixels bear it out."""
         bits, high = self._layout["bits_stored"], integer(self.dataset, "HighBit") or 0
-        if high >= bits and np.any((stored != masked) & (stored >> bits != 0)):
+        # A lossy stream's overshoot reaches the next bit, but no further.
+        spared = bits + (self.syntax in LOSSY_METHODS)
+        if high >= bits and np.any((stored != masked) & (stored >> spared != 0)):
             cause = f"its {bits}-bit pixels end at HighBit {high}, which DICOM no longer allows"
             raise FileError(self.path, cause)
 

@@ -2,27 +2,28 @@
 
 import filecmp
 import hashlib
-import io
+import itertools
+import math
 import os
-import tempfile
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from typing import IO
 
 from fdsc.io import formats
+from fdsc.io.cache import Cache
 from fdsc.io.dicom.attributes import load
 from fdsc.io.dicom.derived import DerivedSeries
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.dicom.header import Header
 from fdsc.io.dicom.pixels import DicomFile
 from fdsc.io.dicom.stacks import find_gap, sort_into_stacks
+from fdsc.io.dicom.texts import decoded
 from fdsc.io.errors import FileError, NotAScanError, reading
-from fdsc.io.marks import shared_mark
+from fdsc.io.marks import Derivation, shared_mark
 from fdsc.io.plane import Array, Plane
-from fdsc.io.scan import Derivation, Scan
+from fdsc.io.scan import Scan
+from fdsc.io.storage import write_pixels
 
 CACHED_PIXELS = 2**23  # files stay parsed from reading until writing: 32 slices of 512×512
 
@@ -41,14 +42,15 @@ class DicomSeries(Scan):
         self.gap = next(filter(None, (find_gap(*stack) for stack in stacks)), "")
         self._headers = headers
         self._frames = [frame for frames, _ in stacks for frame in frames]
-        self._parsed: dict[Path, DicomFile] = {}
+        pixels = max(1, *(math.prod(header.size) * len(header.frames) for header in headers))
+        self._parsed: Cache[DicomFile] = Cache(max(2, min(256, CACHED_PIXELS // pixels)))
         self._series = headers[0].series
         digest = hashlib.sha256(repr(self._series).encode()).hexdigest()[:8]
         self.name = f"series-{''.join(filter(str.isdecimal, self._series[1]))[:12] or 0}-{digest}"
 
     def title(self) -> str:
         with reading(self.files[0], "DICOM file"):
-            description = load(self.files[0], defer_size=4096).get("SeriesDescription") or ""
+            description = decoded(load(self.files[0], defer_size=4096), "SeriesDescription")
         return f"series {self._series[1] or 'without a number'} {description}".strip()
 
     def is_continued_by(self, other: "DicomSeries") -> bool:
@@ -69,15 +71,10 @@ class DicomSeries(Scan):
 
     def plane(self, index: int) -> Plane:
         frame = self._frames[index]
-        return self._file(frame.path).plane(frame.index)
+        return self._file(self.reach(frame.path)).plane(frame.index)
 
     def _file(self, path: Path) -> DicomFile:
-        file = self._parsed.get(path)
-        if file is None:
-            file = self._parsed[path] = DicomFile(path)
-            for oldest in list(self._parsed)[: -max(2, min(256, CACHED_PIXELS // file.pixels))]:
-                self._parsed.pop(oldest, None)
-        return file
+        return self._parsed.get(path, lambda: DicomFile(path))
 
     def close(self) -> None:
         super().close()
@@ -93,33 +90,21 @@ class DicomSeries(Scan):
         series = DerivedSeries(derivation, self.mark_for(derivation))
         if self.is_folder:
             path.mkdir()
-        for source, pixels in self._whole_files(slices, path.parent):
-            file = self._file(source)
-            self._parsed.pop(source, None)  # its header is about to change
-            if pixels.seek(0, os.SEEK_END) >= UNDEFINED_LENGTH:
+        results = zip(self._frames, self.encoded(slices), strict=True)
+        # The frames of a file follow one another, though not in the order in which it holds them.
+        for name, frames in itertools.groupby(results, lambda result: result[0].path):
+            file = self._file(source := self.reach(name))
+            if file.nbytes >= UNDEFINED_LENGTH:
                 raise FileError(source, "its pixels exceed the 4 GB that uncompressed DICOM holds")
+            before, after = series.around_pixels(file)
             with (path / self.result_name(source) if self.is_folder else path).open("xb") as stream:
-                series.write(stream, file, pixels)
-
-    def _whole_files(
-        self, slices: Iterable[Array], scratch: Path
-    ) -> Iterator[tuple[Path, IO[bytes]]]:
-        """Yield each file's new pixel data once it is complete. Many frames gather on disk."""
-        missing = Counter(frame.path for frame in self._frames)
-        spool = None
-        with ExitStack() as stack:
-            for frame, stored in zip(self._frames, self.encoded(slices), strict=True):
-                missing[frame.path] -= 1
-                if spool is None and not missing[frame.path]:
-                    yield frame.path, io.BytesIO(stored.tobytes())
-                    continue
-                spool = spool or stack.enter_context(tempfile.TemporaryFile(dir=scratch))
-                spool.seek(frame.index * stored.nbytes)
-                spool.write(stored.tobytes())
-                if not missing[frame.path]:
-                    yield frame.path, spool
-                    stack.close()
-                    spool = None
+                stream.write(before)
+                for frame, stored in frames:
+                    stream.seek(len(before) + frame.index * stored.nbytes)
+                    write_pixels(stream, [stored])
+                stream.seek(len(before) + file.nbytes)
+                stream.write(after)
+            self._parsed.drop(source)
 
 
 def gather_series(folder: Path, headers: list[Header]) -> Iterator[Scan | FileError]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from fdsc.io.dicom.attributes import Numbers
 from fdsc.io.dicom.header import Frame, Header
-from fdsc.io.geometry import Grid, unit_normal
+from fdsc.io.geometry import Grid, first_skip, missing_between
 from fdsc.io.plane import Array
 
 SAME_POSITION = 1e-3  # mm
@@ -22,11 +22,11 @@ def sort_into_stacks(headers: list[Header]) -> Iterator[tuple[list[Frame], Grid]
     """Yield the frames of each stack, and their geometry."""
     for size, frames in _parallel_sets(headers):
         frames.sort(key=lambda frame: frame.number)
-        cosines = frames[0].orientation
-        normal = unit_normal(cosines[:3], cosines[3:]) if cosines else None
+        normal = frames[0].normal
         unplaced = len(frames) > 1 and len({(f.position, f.acquisition) for f in frames}) == 1
         if normal is None or not frames[0].position or unplaced:
-            yield frames, Grid((len(frames), *size), _sizes(frames[0], 0))
+            sizes = _sizes(frames[0], abs(sum(frames[0].distance)))
+            yield frames, Grid((len(frames), *size), sizes, uneven=bool(_skipped_number(frames)))
             continue
         depths = np.array([frame.position for frame in frames]) @ normal
         placed = [(float(depths[i]), frames[i]) for i in np.argsort(depths, kind="stable")]
@@ -101,12 +101,20 @@ def _sizes(frame: Frame, distance: float) -> tuple[float, ...]:
 
 
 def find_gap(stack: list[Frame], grid: Grid) -> str:
-    """Say where a stack skips a slice: one step spans two or more of those on either side of it."""
+    """Say where a stack skips a slice, by its positions or, without them, by its numbers."""
     if not grid.uneven:
         return ""
-    steps = np.linalg.norm(np.diff([frame.position for frame in stack], axis=0), axis=1)
-    beside = np.pad(steps, 1)
-    for index in np.flatnonzero(steps > GAP * np.maximum(beside[:-2], beside[2:])):
-        before, after = (frame.path.name for frame in stack[index : index + 2])
-        return f"slices are missing between {before} and {after}"
-    return ""
+    if len({frame.position for frame in stack}) > 1 and stack[0].normal is not None:
+        # One step spans two or more of those on either side of it.
+        steps = np.linalg.norm(np.diff([frame.position for frame in stack], axis=0), axis=1)
+        beside = np.pad(steps, 1)
+        wide = np.flatnonzero(steps > GAP * np.maximum(beside[:-2], beside[2:]))
+        pair = (stack[wide[0]], stack[wide[0] + 1]) if len(wide) else None
+    else:
+        pair = _skipped_number(stack)
+    return missing_between(pair[0].path, pair[1].path) if pair else ""
+
+
+def _skipped_number(stack: list[Frame]) -> tuple[Frame, Frame] | None:
+    index = first_skip([int(sum(frame.number)) for frame in stack])
+    return None if index is None else (stack[index], stack[index + 1])

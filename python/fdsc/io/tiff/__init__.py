@@ -1,0 +1,1 @@
+"""TIFF: its pages, and what ImageJ and OME say of them."""
