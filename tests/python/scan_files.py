@@ -15,6 +15,7 @@ import pytest
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
+import fdsc.io
 from fdsc.cli import main
 
 PATIENT_NAME, PATIENT_ID = "Quixote^Alonso", "MRN-73519"
@@ -188,6 +189,13 @@ def enhanced_ct(stored, positions, intercepts):
         for z, intercept in zip(positions, intercepts, strict=True)
     ]
     return dataset
+
+
+def add_one(source, target):
+    """Write a scan with 1 added to each value, as a stand-in for denoising."""
+    scan = fdsc.io.read(source)
+    fdsc.io.write(target, scan.values + 1, scan)
+    return target
 
 
 def cut(path, keep):

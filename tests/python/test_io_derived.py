@@ -1,15 +1,19 @@
 """What is written from DICOM: a derived series, or a volume in the same place."""
 
+from datetime import UTC, datetime, timedelta
+
 import nibabel
 import numpy as np
 import pydicom
 import pytest
 import SimpleITK as sitk
 from pydicom import uid
+from pydicom.encaps import encapsulate
 
 import fdsc
 from fdsc import io
 from scan_files import (
+    add_one,
     ct_slice,
     dicom_errors,
     fails,
@@ -155,3 +159,84 @@ def test_uneven_slices_do_not_get_an_even_geometry(tmp_path):
     save_series(tmp_path / "in", BODY, [0, 2, 9])
     assert "unevenly spaced" in fails("denoise", tmp_path / "in", tmp_path / "out.nii")
     succeeds("denoise", tmp_path / "in", tmp_path / "out.npy")
+
+
+@pytest.mark.parametrize(
+    ("charset", "stored"),
+    [
+        ("ISO_IR 13", b"CT \xb7\xae\xb3\xcc\xde"),
+        ("ISO 2022 IR 13\\ISO 2022 IR 87", b"\xb7\xae\x1b$B;3\x1b(J"),
+        ("", b"Gr\xf6\xdfe 12"),
+        ("ISO_IR 192", b"Gr\xf6\xdfe 12"),
+    ],
+    ids=["katakana", "escapes", "undeclared", "wrongly declared"],
+)
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian])
+def test_text_keeps_its_bytes_at_any_depth(tmp_path, charset, stored, syntax):
+    filler = "x" * len(stored)
+    places = {
+        "SeriesDescription": filler,
+        "DerivationDescription": filler,
+        "ContributingEquipmentSequence": [item(Manufacturer=filler)],
+        "ReferencedStudySequence": [item(ConceptNameCodeSequence=[item(CodeMeaning=filler)])],
+    }
+    dataset = ct_slice(BODY[0], SpecificCharacterSet=charset, **places)
+    source = save_dicom(tmp_path / "in.dcm", dataset, syntax)
+    source.write_bytes(source.read_bytes().replace(filler.encode(), stored))
+    result = add_one(source, tmp_path / "out.dcm").read_bytes()
+    assert result.count(stored) == 4
+    assert stored + b" denoised" in result
+
+
+def test_a_label_stays_one_value(tmp_path):
+    scan = io.read(save_dicom(tmp_path / "in.dcm", ct_slice(BODY[0])))
+    io.write(tmp_path / "out.dcm", scan.values, scan, label="glätten\\2\n", description="x" * 2000)
+    assert pydicom.dcmread(tmp_path / "out.dcm").SeriesDescription == "Abdomen glätten/2"
+    assert not dicom_errors(tmp_path / "out.dcm")
+
+
+@pytest.mark.parametrize("zone", ["+0900", "-0330", "-0030"])
+def test_the_time_of_creation_is_in_the_files_zone(tmp_path, zone):
+    result = derive(tmp_path, ct_slice(BODY[0], TimezoneOffsetFromUTC=zone))
+    stamp = result.InstanceCreationDate + result.InstanceCreationTime + zone
+    assert abs(datetime.strptime(stamp, "%Y%m%d%H%M%S%z") - datetime.now(UTC)) < timedelta(
+        minutes=5
+    )
+
+
+@pytest.mark.parametrize("undefined_length", [False, True])
+def test_nested_thumbnails_go_and_their_neighbours_stay(tmp_path, undefined_length):
+    icon = item(Rows=8, Columns=8)
+    icon.add_new("PixelData", "OB", encapsulate([b"a JPEG"]))
+    icon["PixelData"].is_undefined_length = True
+    dataset = ct_slice(BODY[0])
+    nested = item(StudyID="stays", IconImageSequence=[icon], ReferencedImageSequence=[icon])
+    dataset.private_block(0x0009, "MAKER", create=True).add_new(0x10, "SQ", [nested, icon])
+    dataset[0x00091010].is_undefined_length = undefined_length
+    result = derive(tmp_path, dataset, uid.JPEGLSLossless)
+    assert result[0x00091010].value == [item(StudyID="stays", ReferencedImageSequence=[])]
+
+
+@pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian])
+def test_nested_numbers_and_private_sequences_stay(tmp_path, syntax):
+    nested = item(Rows=258, SpiralPitchFactor=0.75, FrameIncrementPointer=0x00181063)
+    dataset = ct_slice(BODY[0], ReferencedStudySequence=[nested])
+    dataset.private_block(0x0009, "MAKER", create=True).add_new(0x10, "SQ", [nested])
+    dataset[0x00091010].is_undefined_length = True
+    result = derive(tmp_path, dataset, syntax)
+    assert result.ReferencedStudySequence == result[0x00091010].value == [nested]
+
+
+def test_overlays_in_spare_bits_move_to_their_own_data(tmp_path):
+    stored, drawn = (BODY[0] + 1024).astype(np.uint16), np.eye(48, dtype=np.uint16)
+    dataset = ct_slice(stored | drawn << 12 | drawn[::-1] << 15, BitsStored=12)
+    for group, bit in {0x6000: 12, 0x6002: 15}.items():
+        for element, value in {0x10: 48, 0x11: 48, 0x100: 16, 0x102: bit}.items():
+            dataset.add_new((group, element), "US", value)
+        dataset.add_new((group, 0x40), "CS", "G")
+        dataset.add_new((group, 0x50), "SS", [1, 1])
+    result = pydicom.dcmread(add_one(save_dicom(tmp_path / "in", dataset), tmp_path / "out"))
+    assert result.PixelData == (stored + 1).tobytes()
+    assert np.array_equal(result.overlay_array(0x6000), drawn)
+    assert np.array_equal(result.overlay_array(0x6002), drawn[::-1])
+    assert not dicom_errors(tmp_path / "out")

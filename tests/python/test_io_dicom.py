@@ -10,12 +10,14 @@ import SimpleITK as sitk
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import uid
+from pydicom.encaps import encapsulate
 from pydicom.fileset import FileSet
 from scipy.ndimage import binary_dilation
 
 import fdsc
 from fdsc import io
 from scan_files import (
+    add_one,
     centre_noise,
     command,
     contents,
@@ -24,6 +26,7 @@ from scan_files import (
     dicom_errors,
     enhanced_ct,
     fails,
+    item,
     noisy_body,
     outside_view,
     save_dicom,
@@ -73,12 +76,15 @@ def test_twelve_bit_jpeg_is_read_and_its_loss_is_recorded(tmp_path):
     assert pydicom.dcmread(tmp_path / "out").LossyImageCompression == "01"
 
 
-def test_a_syntax_without_a_codec_is_refused_by_name(tmp_path):
+@pytest.mark.parametrize(
+    ("syntax", "name"), [(uid.MPEG2MPML, "MPEG2"), ("1.2.840.10008.1.2.4.112", "JPEG XL")]
+)
+def test_a_syntax_without_a_codec_is_refused_by_name(tmp_path, syntax, name):
     source = save_dicom(tmp_path / "in.dcm", ct_slice(BODY[0]), uid.JPEGLSLossless)
     dataset = pydicom.dcmread(source)
-    dataset.file_meta.TransferSyntaxUID = uid.MPEG2MPML
-    dataset.save_as(source)
-    assert "MPEG2" in fails("denoise", source, tmp_path / "out.dcm")
+    dataset.file_meta.TransferSyntaxUID = syntax
+    pydicom.dcmwrite(source, dataset, implicit_vr=False, little_endian=True, force_encoding=True)
+    assert name in fails("denoise", source, tmp_path / "out.dcm")
 
 
 @pytest.mark.parametrize("implicit", [False, True])
@@ -386,3 +392,98 @@ def test_a_file_whose_preamble_was_cut_off(tmp_path, syntax, start):
     source.write_bytes(source.read_bytes()[start:])
     succeeds("denoise", source, tmp_path / "out", "--strength", 0)
     assert np.array_equal(pydicom.dcmread(tmp_path / "out").pixel_array, BODY[0])
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEG2000, uid.JPEGLSNearLossless])
+@pytest.mark.parametrize(("dtype", "lowest"), [(np.uint16, 0), (np.int16, -2048)])
+def test_lossy_overshoot_is_clamped(tmp_path, syntax, dtype, lowest):
+    stored = (BODY[0] + 1100).astype(dtype)
+    stored[10:20, 10:20], stored[30:40, 30:40] = lowest + 4095, lowest
+    if syntax == uid.JPEG2000:
+        frame = imagecodecs.jpeg2k_encode(stored, 70, codecformat="j2k", reversible=False)
+    else:
+        frame = imagecodecs.jpegls_encode(stored.view(np.uint16), 3)
+    assert imagecodecs.imread(frame).view(dtype).max() > lowest + 4095
+    dataset = pydicom.dcmread(save_dicom(tmp_path / "in", ct_slice(stored, BitsStored=12)))
+    dataset.add_new("PixelData", "OB", encapsulate([frame]))
+    dataset.file_meta.TransferSyntaxUID = syntax
+    dataset.save_as(tmp_path / "in")
+    values = io.read(tmp_path / "in").values
+    assert np.abs(values - stored).max() < 200
+    assert values.max() == lowest + 4095
+
+
+@pytest.mark.parametrize("vr", ["OB", "OW"])
+def test_eight_bits_in_a_big_endian_file(tmp_path, vr):
+    stored = (BODY[0] // 8 + 140).astype(np.uint8)
+    dataset = ct_slice(stored, BitsAllocated=8, BitsStored=8)
+    dataset.add_new(
+        "PixelData", vr, stored.view(np.uint16 if vr == "OW" else np.uint8).byteswap().tobytes()
+    )
+    dataset.file_meta = pydicom.FileMetaDataset()
+    dataset.file_meta.TransferSyntaxUID = uid.ExplicitVRBigEndian
+    dataset.save_as(tmp_path / "in", enforce_file_format=True)
+    result = pydicom.dcmread(add_one(tmp_path / "in", tmp_path / "out"))
+    assert np.array_equal(result.pixel_array, stored + 1)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "step", "first"),
+    [
+        ({"SpacingBetweenSlices": 0.3}, [0.3], 0),
+        ({"SpacingBetweenSlices": -0.3}, [0.3], 2),
+        ({"SpacingBetweenSlices": 0.3, "ImagePositionPatient": None}, [0.3], 0),
+        ({"GridFrameOffsetVector": [0, 0.4, 0.8]}, [0.4], 0),
+        ({"SliceLocationVector": [7, 8, 12]}, [], 0),
+        ({}, [], 0),
+    ],
+)
+def test_all_frames_in_one_plain_file(tmp_path, attributes, step, first):
+    source = save_dicom(tmp_path / "in", ct_slice(BODY, NumberOfFrames=3, **attributes))
+    scan = io.read(source)
+    assert scan.spacing == pytest.approx((*step, 0.5, 0.75))
+    assert np.array_equal(scan[0], BODY[first])
+    assert np.array_equal(pydicom.dcmread(add_one(source, tmp_path / "out")).pixel_array, BODY + 1)
+    assert dicom_errors(tmp_path / "out") <= dicom_errors(source)
+
+
+@pytest.mark.parametrize(
+    ("kind", "modality"),
+    [(uid.XRay3DAngiographicImageStorage, "XA"), (uid.XRay3DCraniofacialImageStorage, "DX")],
+)
+def test_cone_beam_volumes(tmp_path, kind, modality):
+    dataset = enhanced_ct(BODY, [0, 2, 4], [0, 0, 0])
+    look = {
+        "PixelPresentation": "MONOCHROME",
+        "VolumetricProperties": "VOLUME",
+        "VolumeBasedCalculationTechnique": "NONE",
+    }
+    device = dict.fromkeys(["DeviceSerialNumber", "ManufacturerModelName", "SoftwareVersions"], "1")
+    content = item(
+        ContentDate="20200102",
+        ContentTime="030405",
+        ContentQualification="PRODUCT",
+        BurnedInAnnotation="NO",
+        LossyImageCompression="00",
+        PresentationLUTShape="IDENTITY",
+        AcquisitionContextSequence=[],
+    )
+    dataset.update(item(SOPClassUID=kind, Modality=modality, **look, **device))
+    dataset.update(content)
+    for frame in dataset.PerFrameFunctionalGroupsSequence:
+        times = dict.fromkeys(["FrameAcquisitionDateTime", "FrameReferenceDateTime"], "20200102")
+        frame.FrameContentSequence = [item(FrameAcquisitionDuration=1, **times)]
+    (shared,) = dataset.SharedFunctionalGroupsSequence
+    del shared.CTImageFrameTypeSequence
+    head = item(CodeValue="69536005", CodingSchemeDesignator="SCT", CodeMeaning="Head")
+    shared.FrameAnatomySequence = [item(FrameLaterality="U", AnatomicRegionSequence=[head])]
+    shared.FrameVOILUTSequence = [item(WindowCenter=0, WindowWidth=400)]
+    shared.XRay3DFrameTypeSequence = [item(FrameType=dataset.ImageType, **look)]
+    source = save_dicom(tmp_path / "in", dataset)
+    assert io.read(source).spacing == (2, 0.5, 0.75)
+    result = pydicom.dcmread(add_one(source, tmp_path / "out"))
+    assert np.array_equal(result.pixel_array, BODY + 1)
+    assert (result.SOPClassUID, result.Modality) == (kind, modality)
+    (frame_type,) = result.SharedFunctionalGroupsSequence[0].XRay3DFrameTypeSequence
+    assert frame_type.FrameType == result.ImageType == ["DERIVED", "PRIMARY", "VOLUME", "NONE"]
+    assert not dicom_errors(tmp_path / "out")

@@ -1,22 +1,19 @@
-"""PNG, JPEG, TIFF and folders of numbered slices."""
+"""PNG, JPEG, BMP, TIFF and folders of numbered slices."""
+
+import itertools
 
 import imagecodecs
 import numpy as np
 import pytest
+import SimpleITK as sitk
 import tifffile
 from PIL import Image
 
 from fdsc import io
-from scan_files import centre_noise, contents, cut, fails, noisy_body, succeeds
+from scan_files import add_one, centre_noise, contents, cut, fails, noisy_body, succeeds
 
 WORDS = (noisy_body(5) + 1100).astype(np.uint16)
 BYTES = (WORDS // 8).astype(np.uint8)
-
-
-def add_one(source, target):
-    scan = io.read(source)
-    io.write(target, scan.values + 1, scan)
-    return target
 
 
 def with_channels(grey, count):
@@ -154,3 +151,125 @@ def test_png_that_is_no_grey_slice_is_refused(tmp_path):
     first.convert("1").save(tmp_path / "mask.png")
     assert "animated" in fails("denoise", tmp_path / "film.png", tmp_path / "out.png")
     assert "black-and-white" in fails("denoise", tmp_path / "mask.png", tmp_path / "out.png")
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "reversed palette"])
+def test_bmp_slices_stay_bmp(tmp_path, mode):
+    (tmp_path / "in").mkdir()
+    for number, pixels in enumerate(BYTES[:, :, :45]):
+        image = (
+            Image.fromarray(pixels).convert(mode) if mode.isupper() else Image.fromarray(~pixels)
+        )
+        if not mode.isupper():
+            image.putpalette(np.repeat(~np.arange(256, dtype=np.uint8), 3).tobytes())
+        image.save(tmp_path / "in" / f"rec{number}.bmp", dpi=(2540, 2540))
+    result = add_one(tmp_path / "in", tmp_path / "out")
+    assert io.read(result).mark.source == io.read(tmp_path / "in").digest
+    with Image.open(result / "rec3.bmp") as image:
+        assert image.info["dpi"] == pytest.approx((2540, 2540), rel=1e-4)
+        assert np.array_equal(image.convert("L"), BYTES[3, :, :45] + 1)
+    assert sitk.ReadImage(result / "rec3.bmp").GetSize() == (45, 48)
+    cut(tmp_path / "in" / "rec2.bmp", -100)
+    assert "rec2.bmp" in fails("denoise", tmp_path / "in", tmp_path / "holed")
+
+
+def test_only_bmp_is_written_as_bmp(tmp_path):
+    Image.fromarray(BYTES[0]).save(tmp_path / "in.png")
+    assert "cannot be written" in fails("denoise", tmp_path / "in.png", tmp_path / "out.bmp")
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("classic_limit", [2**32, 0], ids=["small", "large"])
+def test_what_imagej_recorded_comes_back(tmp_path, monkeypatch, byte_order, classic_limit):
+    monkeypatch.setattr("fdsc.io.tiff.writer._CLASSIC_LIMIT", classic_limit)
+    fields = {
+        "axes": "ZYX",
+        "cf": 0,
+        "c0": -32768.0,
+        "c1": 1.0,
+        "vunit": "HU",
+        "Info": "80 kV, 5 µA",
+    }
+    stored = WORDS + 31000
+    options = {"imagej": True, "byteorder": byte_order, "metadata": fields | {"Labels": [*"abcde"]}}
+    tifffile.imwrite(tmp_path / "in.tif", stored, **options)
+    assert np.array_equal(io.read(tmp_path / "in.tif").values, stored - 32768.0)
+    with (
+        tifffile.TiffFile(tmp_path / "in.tif") as source,
+        tifffile.TiffFile(add_one(tmp_path / "in.tif", tmp_path / "out.tif")) as result,
+    ):
+        assert result.imagej_metadata == source.imagej_metadata
+        assert np.array_equal(result.asarray(), stored + 1)
+        assert not result.is_bigtiff
+
+
+@pytest.mark.parametrize(
+    ("fields", "spacing"),
+    [
+        ({"axes": "ZYX", "unit": "mm"}, (1, 0.25, 0.5)),
+        ({"axes": "ZYX", "unit": "\\u00B5m", "zunit": "mm", "spacing": 2}, (2, 25e-5, 5e-4)),
+        ({"axes": "TYX", "unit": "mm", "spacing": 2}, (0.25, 0.5)),
+        ({"axes": "ZYX", "unit": "pixel"}, None),
+        ({"axes": "ZYX", "unit": "inch"}, None),
+        ({"axes": "ZYX"}, None),
+    ],
+)
+def test_imagej_spacing(tmp_path, fields, spacing):
+    tifffile.imwrite(tmp_path / "in.tif", WORDS, imagej=True, resolution=(2, 4), metadata=fields)
+    assert io.read(tmp_path / "in.tif").spacing == pytest.approx(spacing)
+
+
+@pytest.mark.parametrize("axes", list(itertools.permutations("TCZ")), ids="".join)
+def test_each_time_and_channel_of_ome_is_a_stack(tmp_path, axes):
+    values = WORDS + 10 * np.arange(6, dtype=np.uint16).reshape(2, 3, 1, 1, 1)
+    stored = values.transpose(*map("TCZ".index, axes), 3, 4)
+    sizes = {
+        "PhysicalSizeX": 20,
+        "PhysicalSizeY": 30,
+        "PhysicalSizeZ": 2,
+        "PhysicalSizeZUnit": "mm",
+    }
+    fields = {"axes": "".join(axes) + "YX", "Name": "Knochen <ä>", **sizes}
+    tifffile.imwrite(tmp_path / "in.ome.tif", stored, photometric="minisblack", metadata=fields)
+    scan = io.read(tmp_path / "in.ome.tif")
+    assert np.array_equal(scan.values, values.reshape(6, *WORDS.shape))
+    assert scan.spacing == pytest.approx((2, 0.03, 0.02))
+    with tifffile.TiffFile(add_one(scan.path, tmp_path / "out.ome.tif")) as result:
+        assert np.array_equal(result.asarray(), values + 1)
+        assert (result.series[0].axes, result.series[0].name) == ("TCZYX", "Knochen <ä>")
+    assert io.read(tmp_path / "out.ome.tif").spacing == scan.spacing
+
+
+@pytest.mark.parametrize("other", ["a", "b"])
+def test_ome_that_names_its_files(tmp_path, other):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="{1 - z}"><UUID FileName="{name}.tif">{name}</UUID></TiffData>'
+        for z, name in enumerate(["a", other])
+    )
+    sizes = 'SizeX="48" SizeY="48" SizeZ="2" SizeC="1" SizeT="1" Type="uint16"'
+    pixels = f'<Pixels DimensionOrder="XYCZT" {sizes}>{planes}</Pixels>'
+    xml = f'<?xml version="1.0"?><OME UUID="a"><Image>{pixels}</Image></OME>'
+    tifffile.imwrite(tmp_path / "a.tif", WORDS[1::-1], description=xml, metadata=None)
+    if other == "b":
+        assert "OME-TIFF set" in fails("denoise", tmp_path / "a.tif", tmp_path / "out.tif")
+    else:
+        result = add_one(tmp_path / "a.tif", tmp_path / "out.tif")
+        assert np.array_equal(tifffile.imread(result), WORDS[:2] + 1)
+        assert b"UUID" not in result.read_bytes()
+
+
+@pytest.mark.parametrize("compression", [None, "deflate", "lzma", "zstd"])
+@pytest.mark.parametrize("metadata", [None, {"tube": "80 kV"}])
+def test_tiff_keeps_its_text_and_its_compression(tmp_path, compression, metadata):
+    text = {"description": "Größe".encode("latin-1"), "software": "Recon 2", "metadata": metadata}
+    tags = [("Make", "s", 0, "Maker", True), (65001, "s", 0, "private", True)]
+    tifffile.imwrite(tmp_path / "in.tif", WORDS, compression=compression, extratags=tags, **text)
+    with (
+        tifffile.TiffFile(tmp_path / "in.tif") as source,
+        tifffile.TiffFile(add_one(tmp_path / "in.tif", tmp_path / "out.tif")) as result,
+    ):
+        for tag in ("ImageDescription", "Make", 65001, "Compression"):
+            assert result.pages.first.tags[tag].value == source.pages.first.tags[tag].value
+        assert result.shaped_metadata == source.shaped_metadata
+        assert result.pages.first.software.endswith("Recon 2")
+        assert np.array_equal(result.asarray(), WORDS + 1)

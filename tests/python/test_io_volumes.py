@@ -11,7 +11,7 @@ import tifffile
 
 import fdsc
 from fdsc import io
-from scan_files import centre_noise, cut, fails, noisy_body, outside_view, succeeds
+from scan_files import add_one, centre_noise, cut, fails, noisy_body, outside_view, succeeds
 
 BODY = noisy_body(5)
 
@@ -226,7 +226,7 @@ def test_headers_that_other_programs_write(tmp_path, name, content):
     assert np.array_equal(sitk.GetArrayFromImage(result), BODY)
 
 
-def test_absurd_dimensions_never_reach_itk(tmp_path):
+def test_absurd_dimensions(tmp_path):
     (tmp_path / "in.mha").write_bytes(META.replace(b"= 3", b"= 93") + LOCAL + BIG)
     assert "2-D, 3-D or 4-D" in fails("info", tmp_path / "in.mha")
 
@@ -311,3 +311,19 @@ def test_a_typed_nrrd_header(tmp_path, ending):
     BODY.tofile(tmp_path / "ct")
     succeeds("denoise", tmp_path / "in.nhdr", tmp_path / "out.nhdr", "--strength", 0)
     assert np.array_equal(sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "out.nhdr")), BODY)
+
+
+@pytest.mark.parametrize("offset", [0, 100])
+def test_nifti_pixels_start_no_sooner_than_the_header_ends(tmp_path, offset):
+    image = nibabel.Nifti1Image(BODY.T, np.eye(4))
+    image.header["vox_offset"] = offset
+    (tmp_path / "in.nii").write_bytes(image.header.binaryblock + bytes(4) + BODY.tobytes())
+    result = add_one(tmp_path / "in.nii", tmp_path / "out.nii").read_bytes()
+    assert result[344:] == b"n+1" + bytes(5) + (BODY + 1).tobytes()
+
+
+def test_analyze_has_sizes_but_no_place(tmp_path):
+    nibabel.AnalyzeImage(BODY.T, np.diag([0.5, 0.5, 2, 1])).to_filename(tmp_path / "in.hdr")
+    result = io.read(add_one(tmp_path / "in.hdr", tmp_path / "out.hdr"))
+    assert (result.spacing, result.grids[0].affine) == ((2, 0.5, 0.5), None)
+    assert np.array_equal(nibabel.load(result.path).dataobj, BODY.T + 1)

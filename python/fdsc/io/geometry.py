@@ -12,6 +12,7 @@ from fdsc.io.plane import Array
 
 Spacing = tuple[float, ...] | None
 
+SHORTEST, LONGEST = 1e-9, 1e9  # mm; a header that goes beyond them holds junk
 UNKNOWN = (math.nan,) * 3
 RAS = np.array([-1.0, -1.0, 1.0])  # between DICOM's patient axes (LPS) and NIfTI's
 SQUARE, NEARLY_SQUARE = 1e-3, 0.05  # by how much a pixel's sides differ; resampling parts them
@@ -64,7 +65,7 @@ class Grid:
     uneven: bool = False
 
     def __post_init__(self) -> None:
-        sizes = [float(size) if 0 < size < math.inf else math.nan for size in self.sizes]
+        sizes = [float(size) if SHORTEST < size < LONGEST else math.nan for size in self.sizes]
         object.__setattr__(self, "sizes", (math.nan if self.uneven else sizes[0], *sizes[1:]))
 
     @property
@@ -126,10 +127,10 @@ class Axes:
 
     def __post_init__(self) -> None:
         steps = np.pad(self.steps, [(0, 3 - count) for count in self.steps.shape])
-        object.__setattr__(self, "steps", np.where(np.isfinite(steps), steps, 0.0))
+        object.__setattr__(self, "steps", np.where(np.abs(steps) < LONGEST, steps, 0.0))
         if self.origin is not None:
             origin = np.pad(self.origin, (0, 3 - len(self.origin)))
-            object.__setattr__(self, "origin", origin if np.isfinite(origin).all() else None)
+            object.__setattr__(self, "origin", origin if all(abs(origin) < LONGEST) else None)
 
     def in_unit(self, *units: float | None, signs: Array | None = None) -> "Axes":
         """Convert from a unit, or one for each coordinate, given as `millimetres` returns it.

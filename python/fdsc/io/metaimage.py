@@ -1,6 +1,5 @@
 """MetaImage: ``key = value`` lines, which are read as ITK reads them and written back."""
 
-import math
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -33,6 +32,7 @@ _TYPES = {
     "MET_FLOAT": "f4",
     "MET_DOUBLE": "f8",
 }
+_LARGEST = 1e30  # of a number, so that products stay finite
 _DATA_FILE = "ElementDataFile"
 # Synonyms, of which the first that a header has counts.
 _BYTE_ORDER = ("BinaryDataByteOrderMSB", "ElementByteOrderMSB")
@@ -72,7 +72,7 @@ class Fields:
             numbers = [float(word) for word in words]
         except ValueError:
             numbers = []
-        if words and (len(numbers) < count or not all(map(math.isfinite, numbers))):
+        if words and (len(numbers) < count or not all(abs(n) < _LARGEST for n in numbers)):
             key, wanted = next(filter(self.text, keys)), f"{count} number{'s' * (count > 1)}"
             raise FileError(self._path, f"its {key} is not {wanted}: {self.text(key)[:80]!r}")
         return numbers
@@ -139,8 +139,6 @@ def export(
 ) -> None:
     """Write the pixels and geometry of a scan in another format."""
     grid, shape = scan.volume_grid(), exported_shape(scan)
-    if grid.directions is not None and len(shape) == 2:  # only three axes have a place in space
-        shape = (1, *shape)
     count, steps = len(shape), np.eye(4)
     steps[:3, :3] = grid.steps
     sizes = np.linalg.norm(steps, axis=0)

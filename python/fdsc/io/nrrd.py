@@ -101,11 +101,12 @@ def export(
         "encoding": ["raw"],
     }
     if grid.directions is not None:
-        fields["space"] = ["left-posterior-superior"]
-        steps = map(nrrd.format_vector, grid.steps.T[:spatial])
-        fields["space directions"] = [*steps, *["none"] * listed]
-        fields["space units"] = ['"mm"'] * 3 if in_mm else []
-        fields["space origin"] = [] if grid.origin is None else [nrrd.format_vector(grid.origin)]
+        space = {2: {"space dimension": ["2"]}, 3: {"space": ["left-posterior-superior"]}}
+        steps = map(nrrd.format_vector, grid.steps.T[:spatial, :spatial])
+        fields |= space[spatial] | {"space directions": [*steps, *["none"] * listed]}
+        fields["space units"] = ['"mm"'] * spatial if in_mm else []
+        if grid.origin is not None:
+            fields["space origin"] = [nrrd.format_vector(grid.origin[:spatial])]
     elif grid.spacing:
         fields["spacings"] = [*grid.sizes[::-1][:spatial], *["nan"] * listed]
         fields["units"] = ['"mm"'] * spatial + ['""'] * listed if in_mm else []

@@ -1,7 +1,6 @@
 """What every format offers: lazy slices, their geometry, and a way to write them back."""
 
 import itertools
-import math
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,10 +13,8 @@ from typing import Any
 import numpy as np
 
 from fdsc.io.errors import FileError, reading
-from fdsc.io.geometry import Grid as Grid
-from fdsc.io.geometry import Spacing as Spacing
-from fdsc.io.marks import Derivation as Derivation
-from fdsc.io.marks import Mark, digest_of
+from fdsc.io.geometry import LONGEST, SHORTEST, Grid, Spacing
+from fdsc.io.marks import Derivation, Mark, digest_of
 from fdsc.io.plane import Array, Plane
 
 LABEL_MAP = "a label map"
@@ -110,7 +107,7 @@ class Scan(ABC):
 
     def set_spacing(self, spacing: Sequence[float]) -> None:
         """Take ``(z, y, x)`` in mm as the voxel size, for denoising and for conversions."""
-        if len(spacing) != 3 or not all(0 < size < math.inf for size in spacing):
+        if len(spacing) != 3 or not all(SHORTEST < size < LONGEST for size in spacing):
             raise ValueError(f"spacing must be three positive sizes (z, y, x), not {spacing}")
         self.grids = [grid.with_spacing(spacing) for grid in self.grids]
 

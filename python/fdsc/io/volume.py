@@ -127,6 +127,12 @@ class Volume(Scan):
 
 
 def exported_shape(scan: Scan) -> tuple[int, ...]:
-    """Return a scan's shape in a volume format. A slice gets a third axis only with a thickness."""
-    flat = len(scan.shape) == 2 and math.isnan(scan.grids[0].sizes[0])
+    """Return a scan's shape in a volume format.
+
+    A single slice gets a third axis for its thickness, or for a place off the plane z = 0, which
+    ITK would not read without one.
+    """
+    grid = scan.grids[0]
+    in_plane = grid.affine is None or not grid.affine[2, [0, 1, 3]].any()
+    flat = len(scan.shape) == 2 and math.isnan(grid.sizes[0]) and in_plane
     return scan.shape if flat else (1, *scan.shape)[-max(3, len(scan.shape)) :]

@@ -9,9 +9,10 @@ import numpy as np
 from fdsc._gate import wrong_kind
 from fdsc.io import formats
 from fdsc.io.errors import FileError
+from fdsc.io.marks import Derivation
 from fdsc.io.output import Result
 from fdsc.io.plane import Array
-from fdsc.io.scan import Derivation, Scan
+from fdsc.io.scan import Scan
 
 _VOLUMES = (formats.NIFTI, formats.METAIMAGE, formats.NRRD)
 

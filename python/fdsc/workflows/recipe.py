@@ -11,8 +11,9 @@ from typing import Any
 import fdsc
 from fdsc.io.admission import admit
 from fdsc.io.errors import FileError
+from fdsc.io.marks import Derivation
 from fdsc.io.plane import Array
-from fdsc.io.scan import Derivation, Scan
+from fdsc.io.scan import Scan
 from fdsc.io.search import only_scans
 
 

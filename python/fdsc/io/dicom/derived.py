@@ -18,6 +18,7 @@ from fdsc.io.marks import Derivation, Kind, Mark
 IMPLEMENTATION_UID = "2.25.168902447316310958432870215347709216583"
 SERIES_NUMBER_OFFSET = 1000
 
+_LO_LENGTH, _ST_LENGTH = 64, 1024  # the most that these types of text hold
 _OTHER_PROCESSING = ("110001", "Image Processing")
 _SOURCE = ("121322", "Source image for image processing operation")
 _EQUIPMENT = ("109102", "Processing Equipment")
@@ -83,7 +84,9 @@ class DerivedSeries:
             self._series = {
                 "SeriesInstanceUID": self._uid,
                 "SeriesNumber": str(number + SERIES_NUMBER_OFFSET),
-                "SeriesDescription": texts.extended(source, "SeriesDescription", b" ", label, 64),
+                "SeriesDescription": texts.extended(
+                    source, "SeriesDescription", b" ", label, _LO_LENGTH
+                ),
             }
         created = _in_zone_of(source, self._created)
         new = self._series | {
@@ -109,7 +112,7 @@ class DerivedSeries:
         added["DerivationCodeSequence"] = self._step_code(encoder)
         new: dict[str, Value] = {k: [*encoder.items(source, k), v] for k, v in added.items()}
         new["DerivationDescription"] = texts.extended(
-            source, "DerivationDescription", b"; ", self._derivation.description, 1024
+            source, "DerivationDescription", b"; ", self._derivation.description, _ST_LENGTH
         )
         if _instance(source):
             new["SourceImageSequence"] = [_source_image(source, encoder)]
@@ -129,21 +132,14 @@ class DerivedSeries:
             return new
         image = _source_image(source, encoder)
         step = encoder.new(
-            DerivationDescription=texts.encoded(source, self._derivation.description)[:1024],
+            DerivationDescription=texts.shortened(source, self._derivation.description, _ST_LENGTH),
             DerivationCodeSequence=[self._step_code(encoder)],
         )
         for number, frame in enumerate(groups[_PER_FRAME], start=1):
             same_frame = image | encoder.new(ReferencedFrameNumber=str(number))
             derivation = step | encoder.new(SourceImageSequence=[same_frame])
             frame |= encoder.new(DerivationImageSequence=[derivation])
-        series = encoder.new(
-            SeriesInstanceUID=text(source, "SeriesInstanceUID"),
-            ReferencedSOPSequence=[_reference(source, encoder)],
-        )
-        study = encoder.new(
-            StudyInstanceUID=text(source, "StudyInstanceUID"), ReferencedSeriesSequence=[series]
-        )
-        return new | {"SourceImageEvidenceSequence": [study]}
+        return new | _evidence(source, encoder)
 
     def _missing(self, source: Dataset) -> dict[str, Value]:
         """Return the required attributes that an anonymiser removed."""
@@ -199,6 +195,21 @@ def _source_image(source: Dataset, encoder: Encoder) -> Elements:
     return _reference(source, encoder) | encoder.new(
         PurposeOfReferenceCodeSequence=[_code(encoder, *_SOURCE)], SpatialLocationsPreserved="YES"
     )
+
+
+def _evidence(source: Dataset, encoder: Encoder) -> dict[str, Value]:
+    """Say where the source is to be found: Enhanced CT has an attribute of its own for that."""
+    series = encoder.new(SeriesInstanceUID=text(source, "SeriesInstanceUID"))
+    instances = [_reference(source, encoder)]
+    if ENHANCED[sop_class(source)] != "CT":
+        series |= encoder.new(ReferencedInstanceSequence=instances)
+        keyword = "ReferencedSeriesSequence"
+        return {keyword: [*encoder.items(source, keyword), series]}
+    study = encoder.new(
+        StudyInstanceUID=text(source, "StudyInstanceUID"),
+        ReferencedSeriesSequence=[series | encoder.new(ReferencedSOPSequence=instances)],
+    )
+    return {"SourceImageEvidenceSequence": [study]}
 
 
 def _derived_groups(groups: Dataset, encoder: Encoder) -> Elements:

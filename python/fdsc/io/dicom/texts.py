@@ -18,7 +18,7 @@ def decoded(dataset: Dataset, keyword: str) -> str:
     return decode_bytes(text(dataset, keyword).encode("latin-1"), _charset(dataset), TEXT_VR_DELIMS)
 
 
-def encoded(dataset: Dataset, words: str) -> bytes:
+def _encoded(dataset: Dataset, words: str) -> bytes:
     """Return `words` as one line in the file's character set."""
     words = re.sub(r"[\0-\x1f]", " ", words)
     return words.encode() if words.isascii() else encode_string(words, _charset(dataset))
@@ -26,17 +26,18 @@ def encoded(dataset: Dataset, words: str) -> bytes:
 
 def extended(dataset: Dataset, keyword: str, separator: bytes, more: str, limit: int) -> bytes:
     """Return an attribute with `more` after it, cutting it short to fit both in `limit` bytes."""
-    added = _shortened(dataset, more, limit)
+    added = shortened(dataset, more, limit)
     room = max(0, limit - len(added) - len(separator))
     start = text(dataset, keyword).encode("latin-1")
     if len(start) > room:
         words = decoded(dataset, keyword)
-        start = start[:room] if len(words) == len(start) else _shortened(dataset, words, room)
+        start = start[:room] if len(words) == len(start) else shortened(dataset, words, room)
     return separator.join(filter(None, (start, added)))
 
 
-def _shortened(dataset: Dataset, words: str, room: int) -> bytes:
+def shortened(dataset: Dataset, words: str, room: int) -> bytes:
+    """Return as much of `words` as fits into `room` bytes."""
     words = words[:room]
-    while len(stored := encoded(dataset, words)) > room:
+    while len(stored := _encoded(dataset, words)) > room:
         words = words[:-1]
     return stored
