@@ -42,6 +42,7 @@ def holding(path: Path, sources: Sequence[Path] = ()) -> Iterator[Path]:
             except Timeout:
                 raise FileError(path, "another run is writing it; wait for that to end") from None
             stack.callback(_remove_quietly, lock)
+            stack.callback(_clear, lock)  # twice, since a signal may cut one short
             stack.callback(_clear, lock)
             _clear(lock)
             hidden = Path(tempfile.mkdtemp(prefix=f"{lock.stem}-", dir=home))

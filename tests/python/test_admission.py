@@ -113,6 +113,17 @@ def test_an_unreadable_slice_fails_its_own_series_whatever_it_is_called(names, k
     assert {Path(name).name for name in results()} == set(names[5:])
 
 
+@pytest.mark.parametrize("keep", [0, 200])
+def test_an_unreadable_last_slice_leaves_no_gap_but_fails_its_series(keep):
+    files = sorted(save_series(Path("in"), BODY).iterdir())
+    *_, last = (file.rename(Path("in", name)) for file, name in zip(files, "qwert", strict=True))
+    last.write_bytes(last.read_bytes()[:keep])
+    assert "in/t: " in fails("denoise", "in", "out")
+    last.unlink()
+    Path("in/DONE").touch()
+    assert "1 done, 0 already done, 1 skipped" in succeeds("denoise", "in", "out")
+
+
 def test_a_gap_that_no_file_explains_is_noted():
     save_series(Path("in/ct"), BODY, [0, 2, 4, 8, 10])
     Path("in/ct/README").write_text("One slice was not exported")

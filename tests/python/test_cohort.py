@@ -17,6 +17,7 @@ from scan_files import (
     noisy_body,
     save_cohort,
     save_dicom,
+    save_pictures,
     save_scan,
     save_series,
     start,
@@ -129,6 +130,14 @@ def test_a_damaged_result_is_never_done_whatever_its_time(tmp_path, scan, file, 
     assert file.read_bytes() == damaged
     assert "1 done" in succeeds("denoise", *tree, "--overwrite")
     assert np.array_equal(io.read(tree[1] / scan).values, expected)
+
+
+def test_one_of_two_identical_pictures_is_missed(tmp_path):
+    folder, out = save_pictures(tmp_path / "in" / "stack"), tmp_path / "out"
+    shutil.copy(folder / "slice0.png", folder / "slice1.png")
+    succeeds("denoise", folder.parent, out, "--strength", 0)
+    (out / "stack" / "slice1.png").unlink()
+    assert "1 done" in succeeds("denoise", folder.parent, out, "--strength", 0)
 
 
 def test_a_tree_resumes_after_a_plain_copy_and_under_another_locale(tmp_path):

@@ -4,11 +4,13 @@ import shutil
 import stat
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pydicom
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import fdsc
 from fdsc import io
@@ -73,6 +75,15 @@ def test_the_data_file_of_another_header_is_kept(monkeypatch):
     monkeypatch.setattr(fdsc, "Denoiser", None)
     assert refused("denoise", "in.nii", "other.nhdr").startswith("fdsc: other.raw: ")
     assert "other.mhd" in refused("denoise", save_scan(Path("ct"), BODY) / "0.dcm", "other.raw")
+
+
+def test_an_image_that_fdsc_cannot_read_is_kept():
+    Image.new("RGB", (8, 8), "teal").save("photo.tif")
+    nibabel.Nifti1Image(np.zeros((2,) * 5), np.eye(4)).to_filename("vectors.nii")
+    for name in ("photo.tif", "vectors.nii"):
+        assert "not a scan that fdsc reads" in refused(
+            "denoise", save_scan(Path("in.nii"), BODY), name
+        )
 
 
 def test_pictures_never_join_another_stack():

@@ -9,7 +9,7 @@ from pathlib import Path
 from fdsc._atomic import entries
 from fdsc._gate import Output, kept
 from fdsc.io import formats
-from fdsc.io.errors import FileError, NotAScanError
+from fdsc.io.errors import FileError
 from fdsc.io.scan import Scan
 from fdsc.io.survey import name_pattern, open_alone
 
@@ -129,8 +129,9 @@ def _identify(file: Path, scan: Scan | None) -> _Occupant:
         for header in (file.with_suffix(suffix) for suffix in formats.HEADER_SUFFIXES):
             if file in _data_files(header) and header.exists():
                 return _Occupant(protected_as=f"the data of {header.name}")
-        is_image = format and isinstance(found, NotAScanError)
-        return _Occupant(protected_as=found.cause if is_image else "")
+        if format is None or "truncated" in found.cause:
+            return _Occupant()
+        return _Occupant(protected_as=f"not a scan that fdsc reads ({found.cause})")
     found.close()
     unmarkable = format is formats.NUMPY
     if scan is None:

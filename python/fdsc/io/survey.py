@@ -82,28 +82,34 @@ def _open(path: Path) -> tuple[formats.Format | None, Any]:
 
 
 def _blame(findings: list[Finding], unread: list[FileError]) -> list[Finding]:
-    """Fail each series that an unreadable file may be a slice of, so that none has a hole.
-
-    That is the only one whose files are named like it, or else every one that has a gap.
-    """
+    """Fail each series that an unreadable file may be a slice of, so that none has a hole."""
     series = [finding for finding in findings if isinstance(finding, Scan)]
     patterns = {scan: set(map(name_pattern, scan.files)) for scan in series if unread}
-    shapes = {(len(file.name), file.suffix) for scan in patterns for file in scan.files}
     others: list[Finding] = []
     for error in unread:
-        alike = [scan for scan in series if name_pattern(error.path) in patterns[scan]]
-        if isinstance(error, NotAScanError):
-            fits = (len(error.path.name), error.path.suffix) in shapes
-            if not (alike or (fits and _is_blank(error.path))):
-                others.append(error)
-                continue
-            error = FileError(error.path, "damaged or truncated DICOM file")
-        owners = alike if len(alike) == 1 else [scan for scan in series if scan.gap]
-        if not (sound := [scan for scan in owners if not scan.error]):
+        if sound := [scan for scan in _owners(error, patterns) if not scan.error]:
+            is_unknown = isinstance(error, NotAScanError)
+            cause = "damaged or truncated DICOM file" if is_unknown else error.cause
+            for scan in sound:
+                scan.error = FileError(error.path, f"{cause}; {scan.gap}" if scan.gap else cause)
+        else:
             others.append(error)
-        for scan in sound:
-            scan.error = FileError(error.path, "; ".join(filter(None, (error.cause, scan.gap))))
     return others + findings
+
+
+def _owners(error: FileError, patterns: dict[Scan, set[str]]) -> list[Scan]:
+    """Return the series whose files are named most like this one, or those of them with a gap."""
+    file = error.path
+    owners = [scan for scan in patterns if name_pattern(file) in patterns[scan]]
+    if len(owners) != 1 and not file.name.startswith("."):
+        is_dicom = formats.by_name(file) is formats.DICOM
+        kin = [scan for scan in patterns if is_dicom or scan.files[0].suffix == file.suffix]
+        if owners or not isinstance(error, NotAScanError):
+            return [scan for scan in kin if scan.gap] or owners or kin
+        if kin and _is_blank(file):  # or else it is a marker, such as "DONE"
+            as_long = [scan for scan in kin if len(scan.files[0].name) == len(file.name)]
+            return [scan for scan in kin if scan.gap] or as_long
+    return owners
 
 
 def _is_blank(file: Path) -> bool:

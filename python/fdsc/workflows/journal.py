@@ -6,6 +6,7 @@ files whose bytes match it, so a run may be killed at any moment.
 
 import json
 import os
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -27,8 +28,9 @@ class Entry(NamedTuple):
 
 
 def fingerprints(paths: Iterable[Path]) -> dict[Path, str]:
-    """Return a digest of the bytes of each of `paths` that is a file."""
-    return {path: digest_of([path]) for path in paths if path.is_file()}
+    """Return a digest of the bytes and the name of each of `paths` that is a file."""
+    files = filter(Path.is_file, paths)
+    return {file: f"{digest_of([file])}{zlib.crc32(os.fsencode(file.name)):x}" for file in files}
 
 
 class Journal:
