@@ -1,9 +1,10 @@
 """Write the networks as cpp/src/network/weights.cpp reads them.
 
-All numbers are little-endian. The file starts with 16 hexadecimal digits of the SHA-256 of the rest.
-Chains follow: the level network's body and head, then for each preset an int32 count of removers,
-whose results are averaged, and those. A chain is an int32 count of layers. A layer is six int32 (inputs, outputs, kernel, resize, rectified, skip), its int8
-weights as [16 outputs][4 inputs][tap][output][input], its int32 biases, and its float32 scales.
+All numbers are little-endian. The file starts with 16 hexadecimal digits of the SHA-256 of the
+rest. Chains follow: the level network's body and head, then for each preset an int32 count of
+removers, whose results are averaged, and those. A chain is an int32 count of layers. A layer is six
+int32 (inputs, outputs, kernel, resize, rectified, skip), its int8 weights as
+[16 outputs][4 inputs][tap][output][input], its int32 biases, and its float32 scales.
 """
 
 import copy
@@ -40,7 +41,7 @@ def _chain(chain: Chain) -> Iterator[np.ndarray]:
 
 
 def _turned(remover: Remover, transposed: bool) -> Remover:
-    """The remover that does to a stack what this one does to it mirrored and reversed, or transposed."""
+    """The same remover, as if the stack were transposed, or else mirrored and reversed."""
     other = copy.deepcopy(remover)
     layers = other.chain.layers
     corners = [0, 2, 1, 3] if transposed else [1, 0, 3, 2]

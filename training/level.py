@@ -34,7 +34,7 @@ class Level(nn.Module):
         self.head.layers[-1].weight.data *= 0.1
 
     def forward(self, images: Tensor, data: Tensor) -> tuple[Tensor, Tensor]:
-        """For each block: log2(σ / scale), log2 of that reading's error and the texture; its scale."""
+        """Each block's log2(σ / scale), log2 of its likely error, and texture; and its scale."""
         finest, high, detail, data = (blocks(band * data) for band in (*split(images), 1.0))
         scale = high.abs().sum((1, 2, 3), True) / data.sum((1, 2, 3), True).clamp(min=1) + 1e-20
         knees = [(finest, 0.2), (high, 1.5), (detail, 5), (detail, 0.8)]

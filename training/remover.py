@@ -64,14 +64,14 @@ class Remover(nn.Module):
     def loss(self, banks: examples.Banks, size: int = 16) -> Tensor:
         sigma = torch.where(chance(size, 0.8), between(size, 9, 130), between(size, 3, 400))
         batch = examples.mix(banks, sigma, for_remover=True)
-        # It is told the noise about as well as the level network reads it. White noise may be given.
+        # It is told the noise about as well as the level network reads it, unless σ is given.
         misread = ~(batch.white & chance(size, 0.7))
         told = sigma * torch.exp(0.1 * misread * torch.randn_like(sigma))
         texture = batch.texture + misread[:, 0, 0] * 0.17 * torch.randn(size, 4)
         texture[:, 2:] *= uniform(size, 0.6, 1.1)[:, 0, 0]
         noisy, clean = batch.noisy, batch.clean
-        # The last example is the first again, with less noise than it is told of, and is to give the
-        # same picture. Or the network would trust only its own eyes, and strength would do nothing.
+        # The last example is the first again, with less noise than it is told of, and is to give
+        # the same picture. Or the network would ignore the level, and strength would do nothing.
         noisy[-1] = clean[0] + uniform(1, 0.1, 0.65)[0] * (noisy[0] - clean[0]).flip(1, 2)
         sigma[-1], told[-1], texture[-1] = sigma[0], told[0], texture[0]
         # The one before it is nothing but noise.
@@ -93,7 +93,7 @@ class Remover(nn.Module):
 
 
 def _spottiness(noise: Tensor, estimate: Tensor) -> Tensor:
-    """How much more kurtosis is left in pure noise, at a strength of 1, than a linear filter leaves."""
+    """The kurtosis left in pure noise at a strength of 1, over what a linear filter leaves."""
 
     def kurtosis(removed: Tensor) -> Tensor:
         left = noise - 0.8 * (removed - blur(blur(removed, NARROW), WIDE))

@@ -1,7 +1,7 @@
 """Clean scenes of five slices, in HU: bodies and materials, drawn from random fields and lattices.
 
-No scene holds text, grids, stents, line pairs, or Voronoi foams and grains. The benchmarks use those
-to see what the networks do with the unknown.
+No scene holds text, wire grids, stents, line pairs, or Voronoi foams and grains. The benchmarks use
+those to see what the networks do with the unknown.
 """
 
 import numpy as np
@@ -19,7 +19,7 @@ SLICE_PROFILES = ((1, 1), (1, 1), (1, 1), (2, 1), (2, 1), (3, 1), (4, 1), (4, 1)
 
 
 def _filtered_noise(random: np.random.Generator, width: float, kind: str) -> Volume:
-    """A Gaussian field of variance 1: round, drawn out, flattened, or in wavy or nearly flat layers."""
+    """A Gaussian field of variance 1: round, drawn out, flattened, or in layers."""
     axes = np.meshgrid(
         *map(fft.fftfreq, FIELD_SHAPE[:2]), fft.rfftfreq(FIELD_SHAPE[2]), indexing="ij", sparse=True
     )
@@ -83,7 +83,7 @@ class Painter:
         return slices.astype(np.float32)
 
     def faint_details(self) -> Volume:
-        """Lesions, a fissure or small vessels on nothing, in sigmas: just clear enough to be seen."""
+        """Lesions, a fissure or small vessels, in sigmas: just clear enough to be seen."""
         self.gap, self.shape = int(self.random.integers(1, 5)), (SLICES, SIDE, SIDE)
         form = self.random.choice(["lesions", "sheet", "vessels"], p=[0.55, 0.3, 0.15])
         if form == "lesions":

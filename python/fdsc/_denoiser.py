@@ -226,8 +226,8 @@ def denoise(
     dictionary
         From normal-dose images, for `"grouped"` and `"fdsc2"`. They have a built-in one.
     method
-        `"learned"`, a small network; `"grouped"`, which can only shrink; or the published `"fdsc2"`.
-        The default is `"learned"`, or `"grouped"` if a dictionary is given.
+        `"learned"`, a small network; `"grouped"`, which can only shrink; or the published
+        `"fdsc2"`. The default is `"learned"`, or `"grouped"` if a dictionary is given.
     preset
         The trade of time for quality. FD-SC2 has none.
     strength

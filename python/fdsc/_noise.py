@@ -19,7 +19,7 @@ from fdsc._arguments import (
     slices,
     thread_count,
 )
-from fdsc._atomic import replacing
+from fdsc._gate import NoiseModelFile
 
 # Gives some slices of a series, and their mask.
 SampleReader = Callable[[list[int]], tuple[Array, Array | None]]
@@ -54,8 +54,9 @@ class NoiseModel:
             raise ValueError(f"spectrum must have shape {_SPECTRUM_SHAPE}")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a NumPy archive under exactly this name, atomically."""
-        with replacing(Path(path)) as partial, partial.open("wb") as file:
+        """Writes a NumPy archive under exactly this name, atomically. It replaces only a model."""
+        output = NoiseModelFile(Path(path), overwrite=True)
+        with output.staged() as staged, staged.open("wb") as file:
             np.savez(file, sigma=self.sigma, spectrum=self.spectrum, map=self.map)
 
     @classmethod

@@ -15,6 +15,7 @@ import pytest
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
+import fdsc.io
 from fdsc.cli import main
 
 PATIENT_NAME, PATIENT_ID = "Quixote^Alonso", "MRN-73519"
@@ -133,6 +134,27 @@ def save_series(folder, stored, positions=None, syntax=uid.ExplicitVRLittleEndia
     return folder
 
 
+def save_scan(path, values):
+    """Write an original, which bears no mark, in the format of its name; DICOM if it has none."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.suffix:
+        save_series(path, values)
+    elif path.suffix == ".npy":
+        np.save(path, values)
+    else:
+        import SimpleITK
+
+        SimpleITK.WriteImage(SimpleITK.GetImageFromArray(values), path)
+    return path
+
+
+def save_pictures(folder, numbers=range(4), seed=0):
+    folder.mkdir(parents=True)
+    for number, pixels in zip(numbers, noisy_body(len(numbers), seed=seed) + 1100, strict=True):
+        imagecodecs.imwrite(folder / f"slice{number}.png", pixels.astype(np.uint16))
+    return folder
+
+
 def save_cohort(folder, series, slices=3, size=48):
     for number in range(series):
         save_series(folder / f"patient{number}" / "ct", noisy_body(slices, size, seed=number))
@@ -167,6 +189,13 @@ def enhanced_ct(stored, positions, intercepts):
         for z, intercept in zip(positions, intercepts, strict=True)
     ]
     return dataset
+
+
+def add_one(source, target):
+    """Write a scan with 1 added to each value, as a stand-in for denoising."""
+    scan = fdsc.io.read(source)
+    fdsc.io.write(target, scan.values + 1, scan)
+    return target
 
 
 def cut(path, keep):

@@ -56,8 +56,8 @@ def simulate(
     Parameters
     ----------
     image : array_like
-        ``(y, x)`` or ``(z, y, x)``, in HU or in any units in which air is zero. What `denoise` takes
-        for padding is returned as it is.
+        ``(y, x)`` or ``(z, y, x)``, in HU or in any units in which air is zero. What `denoise`
+        takes for padding is returned as it is.
     dose : float
         The share of the image's dose, above 0 and at most 1.
     sigma : float, optional
