@@ -2,7 +2,20 @@ cmake_minimum_required(VERSION 3.21...4.0)
 project(fdsc VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Low-dose CT denoising by frequency decomposition and sparse coding")
 
-option(FDSC_OPENMP "Use OpenMP threads, if the compiler has them" ON)
+if(MSVC AND NOT CMAKE_CXX_COMPILER_ID MATCHES "Clang|IntelLLVM")
+  message(FATAL_ERROR
+    "fdsc's kernels need vector extensions that MSVC lacks. Add \"C++ Clang tools for Windows\" in "
+    "the Visual Studio Installer, and configure a new build folder with -T ClangCL (with Ninja, "
+    "-DCMAKE_CXX_COMPILER=clang-cl). Programs built with MSVC can link the result.")
+endif()
+
+# On Windows and macOS, OpenMP's runtime would be one more library to find and to ship.
+if(WIN32 OR APPLE)
+  set(openmp_is_usual OFF)
+else()
+  set(openmp_is_usual ON)
+endif()
+option(FDSC_OPENMP "Use OpenMP's threads, if the compiler has them" ${openmp_is_usual})
 option(FDSC_INSTALL "Install the library, its headers and its packages" ${PROJECT_IS_TOP_LEVEL})
 option(FDSC_PYTHON "Build the Python extension" OFF)
 option(FDSC_TESTS "Build the C++ and C tests" OFF)

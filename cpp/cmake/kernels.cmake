@@ -3,11 +3,18 @@ function(fdsc_add_kernels level)
   add_library(fdsc_${level} OBJECT src/kernels/table.cpp src/kernels/network_inputs.cpp)
   fdsc_configure(fdsc_${level})
   target_compile_definitions(fdsc_${level} PRIVATE FDSC_LEVEL=${level} FDSC_LEVEL_NAME="${level}")
-  target_compile_options(fdsc_${level} PRIVATE -ffp-contract=fast ${ARGN})
+  fdsc_gcc_options(options -ffp-contract=fast ${ARGN})
+  target_compile_options(fdsc_${level} PRIVATE ${options})
   target_sources(fdsc PRIVATE $<TARGET_OBJECTS:fdsc_${level}>)
 endfunction()
 
-set_source_files_properties(src/kernels/network_inputs.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+fdsc_gcc_options(unfused -ffp-contract=off)
+set_source_files_properties(src/kernels/network_inputs.cpp PROPERTIES COMPILE_OPTIONS ${unfused})
+
+if(CMAKE_OSX_ARCHITECTURES MATCHES ";")
+  message(FATAL_ERROR "fdsc has other kernels for each architecture. Build one at a time, and join "
+    "the libraries with lipo.")
+endif()
 
 include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__aarch64__ "" FDSC_ARM64)

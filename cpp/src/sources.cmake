@@ -30,6 +30,7 @@ set(FDSC_SOURCES
   src/pipeline/driver.cpp
   src/support/checks.cpp
   src/support/eigensystem.cpp
-  src/support/embedded.cpp
   src/support/team.cpp
-  src/support/views.cpp)
+  src/support/views.cpp
+  src/system/cpu.cpp
+  src/system/embedded.cpp)

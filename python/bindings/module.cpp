@@ -4,6 +4,7 @@
 #include <pybind11/stl.h>
 
 #include <chrono>
+#include <system_error>
 
 #include "fdsc/fdsc.hpp"
 
@@ -76,8 +77,9 @@ void bind_errors(py::module_& module) {
     } catch (const fdsc::InvalidArgument& error) {
       py::set_error(PyExc_ValueError, error.what());
     } catch (const fdsc::FileError& error) {
-      errno = error.error_number();
-      PyErr_SetFromErrno(PyExc_OSError);
+      // Not through errno: on Windows, Python may have another C runtime.
+      const int number = error.error_number();
+      py::set_error(PyExc_OSError, py::make_tuple(number, std::generic_category().message(number)));
     }
   });
 }

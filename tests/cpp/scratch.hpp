@@ -15,7 +15,9 @@ class Scratch {
     std::filesystem::remove_all(folder_, ignored);
   }
 
-  std::string operator/(const char* name) const { return folder_ / name; }
+  std::string operator/(const char* name) const {
+    return (folder_ / std::filesystem::u8path(name)).u8string();
+  }
   auto file_count() const {
     return std::distance(std::filesystem::directory_iterator(folder_), {});
   }

@@ -52,6 +52,15 @@ TEST(saving_replaces_the_file_and_leaves_no_other) {
   CHECK(scratch.file_count() == 2);
 }
 
+TEST(a_file_may_have_a_name_in_any_script) {
+  const Scratch scratch;
+  const std::string path = scratch / "l\xC3\xA9ger \xE8\x82\x9D.fdsc";
+  const Bytes bytes = sealed(unusual_dictionary(0));
+  read(bytes).save(path);
+  CHECK(std::filesystem::file_size(std::filesystem::u8path(path)) == bytes.size());
+  CHECK(Dictionary::load(path).to_bytes() == bytes);
+}
+
 TEST(a_missing_or_foreign_file_is_named) {
   const Scratch scratch;
   int error_number = 0;

@@ -1,6 +1,8 @@
 // A good guest: threads, OpenMP, progress and cancelling.
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -71,6 +73,7 @@ TEST(a_callback_may_throw_through_the_threads) {
   CHECK_THROWS(std::range_error, "mine", denoised(series(), quick_denoiser(), {3, fail}));
 }
 
+#ifndef _WIN32
 TEST(a_forked_child_finishes) {
   const Stack<float> expected = denoised(series(), quick_denoiser(), {3, {}});
   const pid_t child = fork();
@@ -81,6 +84,7 @@ TEST(a_forked_child_finishes) {
   int status = -1;
   CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
 }
+#endif
 
 TEST(the_floating_point_settings_stay_as_they_were) {
   denoised(series());
@@ -119,6 +123,4 @@ TEST(it_runs_inside_the_hosts_parallel_region) {
     CHECK(right == 6);
   }
 }
-#else
-TEST(without_openmp_a_call_has_one_thread) { CHECK(fdsc::default_threads() == 1); }
 #endif

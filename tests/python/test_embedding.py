@@ -22,7 +22,7 @@ EIGEN = ROOT / "cpp/third_party/eigen"
 CC = os.environ.get("CC", "cc")
 CLANG = {"CMAKE_CXX_COMPILER": "clang++", "CMAKE_C_COMPILER": "clang"}
 SHARED = {"BUILD_SHARED_LIBS": "ON"}
-SERIAL = {"FDSC_OPENMP": "OFF"}
+OWN_THREADS = {"FDSC_OPENMP": "OFF"}
 
 matrix = pytest.mark.skipif("FDSC_TEST_MATRIX" not in os.environ, reason="FDSC_TEST_MATRIX not set")
 
@@ -40,7 +40,7 @@ class Library(NamedTuple):
     scope="module",
     params=[
         pytest.param({}, id="static"),
-        pytest.param(SHARED | SERIAL, id="shared-serial", marks=matrix),
+        pytest.param(SHARED | OWN_THREADS, id="shared-own-threads", marks=matrix),
         pytest.param(SHARED | CLANG, id="shared-clang", marks=matrix),
     ],
 )
@@ -147,9 +147,9 @@ def test_the_manuals_lines_work_on_an_itk_image(library, tmp_path):
     ("via", "settings"),
     [
         ("add_subdirectory", {"CMAKE_INTERPROCEDURAL_OPTIMIZATION": "ON"}),
-        ("FetchContent", CLANG | SERIAL | {"CMAKE_UNITY_BUILD": "ON"}),
+        ("FetchContent", CLANG | OWN_THREADS | {"CMAKE_UNITY_BUILD": "ON"}),
     ],
-    ids=["add_subdirectory-lto", "FetchContent-clang-serial-unity"],
+    ids=["add_subdirectory-lto", "FetchContent-clang-own-threads-unity"],
 )
 def test_a_host_with_no_build_type_builds_it_inside_itself(via, settings, tmp_path):
     source = tmp_path / "fdsc source"

@@ -37,6 +37,7 @@ class FDSC_EXPORT Dictionary {
                           const Execution& execution = {});
   /// Which of that many slices build() reads: at most 64, evenly spread.
   static std::vector<Index> reference_sample(Index slices);
+  /// On Windows, paths are UTF-8.
   static Dictionary load(const std::string& path);
   static Dictionary from_bytes(const void* bytes, std::size_t size);
 

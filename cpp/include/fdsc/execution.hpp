@@ -16,8 +16,8 @@ struct Execution {
   std::function<bool(double)> progress;
 };
 
-/// What OpenMP allows the calling thread, held to the container's CPU quota. It is 1 without
-/// OpenMP and in a forked child.
+/// OMP_NUM_THREADS or the cores that the process may use, held to its container's CPU quota. With
+/// OpenMP, it follows the host's settings too, and is 1 in a forked child.
 FDSC_EXPORT int default_threads();
 
 /// The instruction set in use: the widest that the CPU has, or the one that FDSC_SIMD names.

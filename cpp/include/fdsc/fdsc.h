@@ -1,7 +1,8 @@
 /* fdsc: low-dose CT denoising. The C99 interface; the C++ headers say more of each call.
  *
  * Handles are immutable, so any number of threads may use one at once. A call that makes a handle
- * leaves NULL there when it fails. NULL options, or a NULL execution, mean the defaults. */
+ * leaves NULL there when it fails. NULL options, or a NULL execution, mean the defaults.
+ * On Windows, paths are UTF-8. */
 #ifndef FDSC_H
 #define FDSC_H
 

@@ -5,8 +5,8 @@
 #include "dictionary/groups.hpp"
 #include "dictionary/pruning.hpp"
 #include "support/checks.hpp"
-#include "support/embedded.hpp"
 #include "support/statistics.hpp"
+#include "system/embedded.hpp"
 
 namespace fdsc {
 namespace {

@@ -1,6 +1,4 @@
 // The dictionary file; docs/dictionary-format.md describes it.
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
@@ -14,6 +12,7 @@
 #include "fdsc/dictionary.hpp"
 #include "fdsc/errors.hpp"
 #include "support/matrix.hpp"
+#include "system/files.hpp"
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file is little-endian");
 
@@ -178,7 +177,7 @@ Bytes Dictionary::to_bytes() const {
 }
 
 Dictionary Dictionary::load(const std::string& path) {
-  const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
+  const File file(system::open_to_read(path), std::fclose);
   if (!file) fail(path, errno);
   constexpr std::size_t chunk = 1 << 20;
   Bytes bytes;
@@ -200,13 +199,15 @@ Dictionary Dictionary::load(const std::string& path) {
 void Dictionary::save(const std::string& path) const {
   const Bytes bytes = to_bytes();
   const std::string partial = path + "." + std::to_string(std::random_device()()) + ".partial";
-  const File file(std::fopen(partial.c_str(), "wbxe"), std::fclose);
+  File file(system::create_new(partial), std::fclose);
   if (!file) fail(path, errno);
+  // Windows renames and removes only what is closed.
   if (std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
-      std::fflush(file.get()) != 0 || fsync(fileno(file.get())) != 0 ||
-      std::rename(partial.c_str(), path.c_str()) != 0) {
+      std::fflush(file.get()) != 0 || !system::sync(file.get()) ||
+      std::fclose(file.release()) != 0 || !system::rename_over(partial, path)) {
     const int error = errno;
-    unlink(partial.c_str());
+    file.reset();
+    system::remove_file(partial);
     fail(path, error);
   }
 }

@@ -6,6 +6,7 @@
 #include "fdsc/errors.hpp"
 #include "fdsc/execution.hpp"
 #include "kernels/kernels.hpp"
+#include "system/cpu.hpp"
 
 namespace fdsc {
 namespace kernels {
@@ -25,20 +26,13 @@ namespace {
 std::vector<const Table*> supported() {
 #if defined(__aarch64__)
   return {&neon::table};
-#else
-  std::vector<const Table*> tables{&baseline::table};
-#if defined(__x86_64__)
-  __builtin_cpu_init();
-  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return tables;
-  tables.push_back(&avx2::table);
-  if (!__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512dq") ||
-      !__builtin_cpu_supports("avx512vl")) {
-    return tables;
-  }
-  tables.push_back(&avx512::table);
-  if (__builtin_cpu_supports("avx512vnni")) tables.push_back(&avx512vnni::table);
-#endif
+#elif defined(__x86_64__)
+  std::vector<const Table*> tables{&baseline::table, &avx2::table, &avx512::table,
+                                   &avx512vnni::table};
+  tables.resize(static_cast<std::size_t>(system::x86_level()) + 1);
   return tables;
+#else
+  return {&baseline::table};
 #endif
 }
 

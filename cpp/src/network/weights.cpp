@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "fdsc/denoiser.hpp"
-#include "support/embedded.hpp"
+#include "system/embedded.hpp"
 
 namespace fdsc {
 namespace detail {

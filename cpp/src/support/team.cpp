@@ -1,17 +1,7 @@
 #include "support/team.hpp"
 
-#include <pthread.h>
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
-
 #include <algorithm>
-#include <cmath>
 #include <exception>
-#include <fstream>
-#include <sstream>
-#include <string>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -19,91 +9,8 @@
 #include "support/checks.hpp"
 
 namespace fdsc {
-namespace {
 
-constexpr int max_threads = 1024;
-
-#ifdef _OPENMP
-// libgomp's threads do not survive a fork, and it would wait for them for ever.
-bool forked = false;
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-
-/// Whether the process was forked before this library was loaded, and so before the handler.
-bool inherits_threads() {
-  constexpr unsigned long forked_without_exec = 0x40;  // Linux's PF_FORKNOEXEC
-  constexpr int flags_field = 7;                       // counted from the end of the name
-  std::string line;
-  std::getline(std::ifstream("/proc/self/stat"), line);
-  std::istringstream fields(line.substr(line.rfind(')') + 1));
-  std::string skipped;
-  for (int field = 1; field < flags_field; ++field) fields >> skipped;
-  unsigned long flags = 0;
-  fields >> flags;
-  return (flags & forked_without_exec) != 0;
-}
-
-/// Runs `work` for each worker at once. Worker 0 is the calling thread.
-template <class Work>
-void in_parallel(int workers, const Work& work) {
-  static const bool inherited = inherits_threads();
-  if (!inherited) {
-#pragma omp parallel num_threads(workers)
-    work(omp_get_thread_num());
-    return;
-  }
-  // The calling thread may remember a team of its parent's. A new thread gets a team of its own.
-  std::thread leader([&] {
-#pragma omp parallel num_threads(workers - 1)
-    work(1 + omp_get_thread_num());
-  });
-  work(0);
-  leader.join();
-}
-
-/// The cores that one control group's quota pays for (cgroup 2, then 1).
-int quota_of(const std::string& group) {
-  double quota = 0;
-  double period = 0;
-  if (!(std::ifstream("/sys/fs/cgroup" + group + "/cpu.max") >> quota >> period)) {
-    std::ifstream("/sys/fs/cgroup/cpu" + group + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream("/sys/fs/cgroup/cpu" + group + "/cpu.cfs_period_us") >> period;
-  }
-  if (quota <= 0 || period <= 0) return max_threads;
-  return static_cast<int>(std::min<double>(std::ceil(quota / period), max_threads));
-}
-
-/// A container's quota is at the root. A service's or a batch job's is on the way down to its
-/// group.
-int quota_cores() {
-  int cores = quota_of("");
-  std::ifstream groups("/proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {  // "id:controllers:/path"
-    const auto has = [&](const char* part) { return line.find(part) != std::string::npos; };
-    if (!has("::/") && !has("cpu:/") && !has(":cpu,")) continue;
-    for (line.erase(0, line.find('/')); !line.empty(); line.erase(line.rfind('/'))) {
-      cores = std::min(cores, quota_of(line));
-    }
-  }
-  return cores;
-}
-
-int usable_threads(int asked) {
-  static const int quota = quota_cores();
-  if (forked || omp_get_active_level() >= omp_get_max_active_levels()) return 1;
-  return asked > 0 ? asked : std::min(omp_get_max_threads(), quota);
-}
-#else
-template <class Work>
-void in_parallel(int /*workers*/, const Work& work) {
-  work(0);
-}
-
-int usable_threads(int /*asked*/) { return 1; }
-#endif
-
-}  // namespace
-
-int default_threads() { return usable_threads(0); }
+int default_threads() { return detail::usable_threads(0); }
 
 const char* version() { return FDSC_VERSION; }
 
@@ -149,7 +56,7 @@ void Team::run(Index tasks, const Task& task, double share) {
   if (size_ == 1 || (std::exchange(awake_, true) && tasks == 1)) {
     work(0);
   } else {
-    in_parallel(size_, work);
+    workers_.run(size_, std::cref(work));
   }
   if (failure) std::rethrow_exception(failure);
   done_ += share;

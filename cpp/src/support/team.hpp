@@ -6,6 +6,7 @@
 
 #include "fdsc/execution.hpp"
 #include "fdsc/view.hpp"
+#include "support/workers.hpp"
 
 namespace fdsc::detail {
 
@@ -40,6 +41,7 @@ class Team {
   std::chrono::steady_clock::time_point reported_at_;
   std::atomic<Index> finished_{0};
   std::atomic<bool> stopped_{false};
+  Workers workers_;
 };
 
 }  // namespace fdsc::detail

@@ -1,0 +1,30 @@
+// Threads: OpenMP's in openmp_workers.cpp, or else the standard library's in own_workers.cpp.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+namespace fdsc::detail {
+
+constexpr int max_threads = 1024;
+
+/// How many threads a call gets that asks for `asked`, where 0 is the default.
+int usable_threads(int asked);
+
+class Workers {
+ public:
+  using Work = std::function<void(int worker)>;
+
+  Workers();
+  ~Workers();
+
+  /// Runs `work`, which must not throw, on the calling thread as worker 0, and at most once on each
+  /// other worker below `count`. `count` is the same each time.
+  void run(int count, const Work& work);
+
+ private:
+  class Pool;
+  std::unique_ptr<Pool> pool_;
+};
+
+}  // namespace fdsc::detail
