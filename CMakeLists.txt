@@ -1,4 +1,11 @@
 cmake_minimum_required(VERSION 3.21...4.0)
+
+# Before project(), which would choose Debug for clang-cl.
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR AND NOT CMAKE_BUILD_TYPE
+   AND NOT DEFINED ENV{CMAKE_BUILD_TYPE})
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
 project(fdsc VERSION 0.2.0 LANGUAGES CXX
   DESCRIPTION "Low-dose CT denoising by frequency decomposition and sparse coding")
 
@@ -19,10 +26,6 @@ option(FDSC_OPENMP "Use OpenMP's threads, if the compiler has them" ${openmp_is_
 option(FDSC_INSTALL "Install the library, its headers and its packages" ${PROJECT_IS_TOP_LEVEL})
 option(FDSC_PYTHON "Build the Python extension" OFF)
 option(FDSC_TESTS "Build the C++ and C tests" OFF)
-
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
-endif()
 
 add_subdirectory(cpp)
 if(FDSC_PYTHON)

@@ -7,14 +7,15 @@ whoever clears its hidden folder takes them back.
 import hashlib
 import itertools
 import os
+import secrets
 import shutil
-import tempfile
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from fdsc._errors import FileError
-from fdsc._permissions import real_path, restrict
+from fdsc._permissions import WORK_FOLDER_MODE, real_path, restrict
 
 HIDDEN_PREFIX = ".fdsc-partial-"
 _PLAN, _OLD, _ASIDE = "plan", "old", "aside"
@@ -45,7 +46,7 @@ def holding(path: Path, sources: Sequence[Path] = ()) -> Iterator[Path]:
             stack.callback(_clear, lock)  # twice, since a signal may cut one short
             stack.callback(_clear, lock)
             _clear(lock)
-            hidden = Path(tempfile.mkdtemp(prefix=f"{lock.stem}-", dir=home))
+            hidden = _new_folder(home, f"{lock.stem}-")
         yield hidden
 
 
@@ -160,14 +161,23 @@ def _clear(lock: Path) -> None:
 
 
 def _lock_file(home: Path, target: Path) -> Path:
-    return home / f"{HIDDEN_PREFIX}{hashlib.sha256(os.fsencode(target.name)).hexdigest()[:8]}.lock"
+    """Name one lock for all the spellings that Windows or macOS take for one name."""
+    name = unicodedata.normalize("NFD", target.name).casefold()
+    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()
+    return home / f"{HIDDEN_PREFIX}{digest[:8]}.lock"
+
+
+def _new_folder(home: Path, prefix: str) -> Path:
+    folder = home / f"{prefix}{secrets.token_hex(4)}"
+    folder.mkdir(WORK_FOLDER_MODE)
+    return folder
 
 
 def _is_pinned(target: Path) -> bool:
     """Tell whether nothing can be renamed between a folder and its parent, as at a mount point."""
     if not target.is_dir():
         return False
-    probe = Path(tempfile.mkdtemp(prefix=HIDDEN_PREFIX, dir=target))
+    probe = _new_folder(target, HIDDEN_PREFIX)
     try:
         with suppress(OSError):  # only trying tells a bind mount
             probe = probe.rename(target.parent / probe.name)

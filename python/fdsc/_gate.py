@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass
 from errno import EISDIR
@@ -93,12 +93,12 @@ class Output(ABC):
 
 def spare_inputs(path: Path, inputs: Sequence[Path], files: Sequence[Path] = ()) -> None:
     """Refuse an output, and its `files`, that would touch an input or be taken for one."""
-    target, is_folder = real_path(path), path.is_dir()
     existing = {_identity(file): file for file in (*files, path) if file.is_file()}
+    if path.is_dir() and _identity(path) in _enclosing(inputs):
+        raise FileError(path, "holds the input, which is never written to")
+    around = _enclosing([path])
     for source in inputs:
-        if is_folder and real_path(source).is_relative_to(target):
-            raise FileError(path, "holds the input, which is never written to")
-        if source.is_dir() and target.is_relative_to(real_path(source)):
+        if source.is_dir() and _identity(source) in around:
             raise FileError(path, f"lies inside the input, {source}; choose a place outside it")
         if existing and source.exists() and (file := existing.get(_identity(source))):
             raise FileError(file, "is an input, which is never overwritten")
@@ -115,9 +115,16 @@ def kept(path: Path, what: str) -> FileError:
     return FileError(path, f"already exists and is {what}; choose another name, or remove it first")
 
 
-def _identity(file: Path) -> tuple[int, int]:
-    status = file.stat()
-    return status.st_dev, status.st_ino
+def _identity(path: Path) -> Hashable:
+    """Know a file or folder under any link, drive letter or case. Some shares number no files."""
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else real_path(path)
+
+
+def _enclosing(paths: Sequence[Path]) -> set[Hashable]:
+    """Identify the folders that are one of `paths`, or hold one."""
+    places = {place for path in map(real_path, paths) for place in (path, *path.parents)}
+    return {_identity(place) for place in places if place.is_dir()}
 
 
 class Document(Output):

@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+# On Windows, a file keeps the access list of the folder that it was made in. A private work folder
+# would shut everyone else out of the results, so it inherits from the place where they are to lie.
+WORK_FOLDER_MODE = 0o777 if os.name == "nt" else 0o700
+
 
 def restrict(made: Iterable[Path], sources: Iterable[Path], place: Path) -> None:
     """Close `made`, which is to lie at `place`, to whoever cannot read all of `sources`."""
