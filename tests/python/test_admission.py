@@ -22,6 +22,7 @@ from scan_files import (
     save_series,
     succeeds,
 )
+from systems import link, needs_posix
 
 BODY = noisy_body(5)
 NOISE = np.random.default_rng(0).normal(size=BODY.shape)
@@ -156,14 +157,14 @@ def test_links_give_each_scan_once_under_its_plain_name():
     }
     Path("out").mkdir()
     for name, target in links.items():
-        Path("in", name).symlink_to(target)
+        link(Path("in", name), target)
     assert "3 done" in succeeds("denoise", "in", "out")
     assert results() == {"case/ct.nii", "stored.nii", *(f"far/{n}.dcm" for n in range(5))}
 
 
 def test_a_link_to_nothing_fails_alone():
     save_series(Path("in/ct"), BODY)
-    Path("in/unmounted").symlink_to("/absent/disc")
+    link(Path("in/unmounted"), "/absent/disc")
     result = command("denoise", "in", "out")
     assert result.err == "fdsc: in/unmounted: No such file or directory\n"
     assert "1 done" in result.out
@@ -177,10 +178,11 @@ def test_any_web_of_links_is_walked_once(tmp_path_factory, links):
         folder.mkdir(exist_ok=True)
         (folder / "file").touch()
     for number, (place, target) in enumerate(links):
-        (folders[place] / f"{number}").symlink_to(folders[target])
+        link(folders[place] / f"{number}", folders[target])
     assert [folder.path for folder in walk(root)] == folders
 
 
+@needs_posix("paths this long, by default")
 def test_a_scan_is_found_below_more_folders_than_python_can_recurse():
     folder = Path("in")
     folder.mkdir()

@@ -1,7 +1,6 @@
 """The command on a real Dask cluster, with processes of its own on loopback."""
 
 import os
-import signal
 import socket
 
 import numpy as np
@@ -23,6 +22,7 @@ from scan_files import (
     succeeds,
     wait_until,
 )
+from systems import send
 
 dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 
@@ -31,7 +31,7 @@ FATAL = """
 import os, sys, time
 
 def die(event, details):
-    if event == "open" and "fatal.npy" in str(details[0]) and details[2] & os.O_ACCMODE == os.{}:
+    if event == "open" and "fatal.npy" in str(details[0]) and details[2] & (os.O_WRONLY | os.O_RDWR) == os.{}:
         time.sleep(0.3)  # until other tasks wait behind this one
         os._exit(1)
 
@@ -52,7 +52,7 @@ def test_a_killed_worker_loses_and_doubles_nothing(cluster, tmp_path):
     scheduler = ["--scheduler", cluster.scheduler_address, "--preset", "fast"]
     run = start("denoise", "in", "out", *scheduler, cwd=tmp_path)
     wait_until(lambda: len(staged(tmp_path, "*")) >= 2)
-    os.kill(victim, signal.SIGKILL)
+    send("SIGKILL", victim)
     summary, errors = run.communicate()
     assert (run.returncode, errors) == (0, "")
     assert summary.endswith("6 done, 0 already done, 0 skipped, 0 failed\n")

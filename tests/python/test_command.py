@@ -1,12 +1,8 @@
 """The options of denoise, build and info, and the safety of their output."""
 
 import os
-import pty
-import resource
 import signal
-import termios
 import tracemalloc
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +25,7 @@ from scan_files import (
     succeeds,
     wait_until,
 )
+from systems import heeding, limited, link, needs_posix, send
 
 BODY = noisy_body()
 SPACING = (2, 0.5, 0.75)
@@ -38,10 +35,6 @@ SPACING = (2, 0.5, 0.75)
 def scan(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return save_series(Path("scan"), BODY)
-
-
-def limit(kind, amount):
-    return lambda: resource.setrlimit(kind, (amount, amount))
 
 
 @pytest.mark.parametrize(
@@ -149,7 +142,8 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
 )
 def test_a_mistake_is_one_line_and_changes_nothing(scan, arguments, cause):
     Path("empty").mkdir()
-    Path("link").symlink_to(scan)
+    if any(argument.startswith("link") for argument in arguments):
+        link(Path("link"), scan)
     before = contents(Path())
     assert cause in fails("denoise", *arguments)
     assert contents(Path()) == before
@@ -179,24 +173,23 @@ def test_the_output_may_be_the_empty_working_folder(scan, monkeypatch):
 
 @pytest.mark.parametrize("name", ["out", "out.nii", "out.mha", "out.nhdr", "out.tif"])
 def test_a_failing_write_leaves_nothing(scan, name):
-    run = start("denoise", scan, name, preexec_fn=limit(resource.RLIMIT_FSIZE, 4000))
+    run = start("denoise", scan, name, **limited("FSIZE", 4000))
     (line,) = run.communicate()[1].splitlines()
     assert run.returncode == 1
     assert line.startswith(f"fdsc: {name}: ")
     assert list(Path().iterdir()) == [scan]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
 def test_a_stopped_run_leaves_no_partial_result(tmp_path, stop):
     source = save_series(tmp_path / "in", noisy_body(150, 128))
-    heeded = None if stop == signal.SIGKILL else partial(signal.signal, stop, signal.SIG_DFL)
-    run = start("denoise", source, tmp_path / "out", preexec_fn=heeded)
+    run = start("denoise", source, tmp_path / "out", **heeding(stop))
     wait_until(lambda: staged(tmp_path, "*/*/*.dcm"))
-    run.send_signal(stop)
+    send(stop, run.pid)
     message = run.communicate()[1]
     assert not (tmp_path / "out").exists()
-    if heeded:
-        assert (run.returncode, message) == (128 + stop, "fdsc: interrupted\n")
+    if stop != "SIGKILL":
+        assert (run.returncode, message) == (128 + signal.Signals[stop], "fdsc: interrupted\n")
         assert list(tmp_path.iterdir()) == [source]
     succeeds("denoise", source, tmp_path / "out", "--preset", "fast")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in", "out"]
@@ -222,13 +215,15 @@ def test_a_huge_element_is_refused_under_a_memory_cap(scan):
     length = BODY[0].nbytes.to_bytes(4, "little")
     source.write_bytes(source.read_bytes().replace(b"OW\0\0" + length, b"OW\0\0\0\0\0\xf0"))
     environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-    cap = limit(resource.RLIMIT_DATA, 2**29)
-    run = start("denoise", source, "out.dcm", preexec_fn=cap, env=environment)
+    run = start("denoise", source, "out.dcm", env=environment, **limited("DATA", 2**29))
     assert "in.dcm: truncated" in run.communicate()[1]
 
 
+@needs_posix("pseudo-terminals")
 def test_progress_is_shown_on_a_terminal(scan):
-    ours, theirs = pty.openpty()
+    import termios
+
+    ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     assert start("denoise", scan, "out", stderr=theirs).wait() == 0
     assert b"denoising   0%|" in os.read(ours, 4096)

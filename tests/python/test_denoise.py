@@ -1,7 +1,6 @@
 """The denoiser's contract: shapes, types, padding, options and threads."""
 
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -18,6 +17,7 @@ from scipy import ndimage
 
 import fdsc
 from synthetic import PRESETS, body, ct_noise, distance, noisy_body, rms, small_dictionary
+from systems import heeding, send
 
 CODERS = [{}, {"method": "fdsc2"}]
 both_coders = pytest.mark.parametrize("options", CODERS, ids=str)
@@ -183,15 +183,11 @@ print(flush=True)
 denoiser(image)
 """
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(
-        [sys.executable, "-c", program],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **pipes,
-    ) as process:
+    with subprocess.Popen([sys.executable, "-c", program], **heeding("SIGINT"), **pipes) as process:
         try:
             process.stdout.readline()
             time.sleep(0.3)
-            process.send_signal(signal.SIGINT)
+            send("SIGINT", process.pid)
             assert "KeyboardInterrupt" in process.communicate(timeout=60)[1]
         finally:
             process.kill()

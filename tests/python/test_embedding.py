@@ -8,6 +8,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,9 @@ CLANG = {"CMAKE_CXX_COMPILER": "clang++", "CMAKE_C_COMPILER": "clang"}
 SHARED = {"BUILD_SHARED_LIBS": "ON"}
 OWN_THREADS = {"FDSC_OPENMP": "OFF"}
 
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux", reason="it uses Linux's compilers and tools"
+)
 matrix = pytest.mark.skipif("FDSC_TEST_MATRIX" not in os.environ, reason="FDSC_TEST_MATRIX not set")
 
 

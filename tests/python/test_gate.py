@@ -16,6 +16,7 @@ import fdsc
 from fdsc import io
 from fdsc.evaluation.preview import save_preview
 from scan_files import contents, fails, noisy_body, save_pictures, save_scan, succeeds
+from systems import link, needs_posix
 
 BODY = noisy_body()
 SUFFIXES = ["", ".nii.gz", ".hdr", ".mha", ".mhd", ".nhdr", ".tif"]
@@ -120,7 +121,8 @@ def test_no_other_file_replaces_a_scan_or_lands_in_an_input(line, cause):
     save_pictures(Path("in"))
     save_scan(Path("a.nii"), BODY)
     save_scan(Path("b.mhd"), BODY)
-    Path("link.fdsc").symlink_to("a.nii")
+    if "link" in line:
+        link(Path("link.fdsc"), "a.nii")
     assert cause in refused(*line.split())
 
 
@@ -153,6 +155,7 @@ def test_atomic_replaces_any_file_but_an_image():
         pass
 
 
+@needs_posix("modes")
 @given(folder=st.sampled_from([0o700, 0o750, 0o755]), file=st.sampled_from([0o600, 0o640, 0o644]))
 def test_a_result_is_exactly_as_readable_as_its_source(tmp_path_factory, folder, file):
     home = tmp_path_factory.mktemp("modes")
@@ -166,6 +169,7 @@ def test_a_result_is_exactly_as_readable_as_its_source(tmp_path_factory, folder,
     assert mode(home / "out") & ~folder == 0
 
 
+@needs_posix("modes")
 def test_a_result_that_was_made_private_stays_so():
     succeeds("denoise", save_scan(Path("in.nii"), BODY), "out.nii")
     Path("out.nii").chmod(0o600)

@@ -6,7 +6,17 @@ from graphlib import TopologicalSorter
 
 from native import ROOT
 
-CPP_LAYERS = ["system", "kernels", "support", "image", "network", "noise", "dictionary", "coding", "pipeline"]
+CPP_LAYERS = [
+    "system",
+    "kernels",
+    "support",
+    "image",
+    "network",
+    "noise",
+    "dictionary",
+    "coding",
+    "pipeline",
+]
 PYTHON_USES = {
     "io": set(),
     "evaluation": set(),

@@ -1,5 +1,6 @@
 """fdsc among other processes and thread pools. Each case runs in an interpreter of its own."""
 
+import multiprocessing
 import os
 import pickle
 import subprocess
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 import fdsc
+from systems import needs_posix
 
 PRELUDE = """
 import multiprocessing, os, numpy as np, fdsc
@@ -41,7 +43,7 @@ def threaded():
         pytest.skip("needs Linux and a build with OpenMP")
 
 
-@pytest.mark.parametrize("start", ["fork", "forkserver", "spawn"])
+@pytest.mark.parametrize("start", multiprocessing.get_all_start_methods())
 def test_workers_finish_after_the_parent_has_denoised(start):
     code = f"""
 denoiser = fdsc.Denoiser(preset="fast", noise=20, threads=3)
@@ -52,6 +54,7 @@ with multiprocessing.get_context("{start}").Pool(2) as pool:
     assert output_of(code) == "True"
 
 
+@needs_posix("fork")
 def test_a_fork_while_another_thread_is_denoising():
     code = """
 import threading
@@ -81,6 +84,13 @@ def test_a_pickle_keeps_the_dictionary_the_options_and_the_noise(method):
     noise = fdsc.estimate_noise(image)
     denoiser = fdsc.Denoiser(dictionary, method=method, strength=0.7, noise=noise)
     assert np.array_equal(pickle.loads(pickle.dumps(denoiser))(image), denoiser(image))
+
+
+def test_the_default_is_all_cores_unless_omp_num_threads_is_set():
+    code = "print(fdsc.default_threads())"
+    assert output_of(code, OMP_NUM_THREADS="1") == "1"
+    if sys.platform != "linux":  # where a quota may hold it lower
+        assert int(output_of(code)) == min(os.cpu_count(), 64)
 
 
 @pytest.mark.usefixtures("threaded")

@@ -1,9 +1,9 @@
 """Publishing is a transaction, whatever cuts it short."""
 
 import itertools
-import os
 import signal
 import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +23,7 @@ from scan_files import (
     succeeds,
     wait_until,
 )
+from systems import needs_posix
 
 BODY = noisy_body()
 
@@ -36,28 +37,31 @@ def visible():
     return {name: data for name, data in contents(Path()).items() if ".fdsc-" not in name}
 
 
-def cut_short(write, renames, stop):
-    """Call `write` in a child that calls `stop` before a rename; tell whether it got that far."""
-    if child := os.fork():
-        return os.waitpid(child, 0)[1] != 0
-    count, rename = itertools.count(), Path.rename
-    Path.rename = lambda *paths: stop() if next(count) == renames else rename(*paths)
-    try:
-        write()
-        os._exit(0)
-    finally:
+REWRITE = """
+import itertools, os, sys, pathlib, fdsc.io
+path, renames, stop = sys.argv[1:]
+count, rename = itertools.count(), pathlib.Path.rename
+
+def halt():
+    if stop == "killed":
         os._exit(1)
+    raise KeyboardInterrupt
+
+pathlib.Path.rename = lambda *paths: halt() if next(count) == int(renames) else rename(*paths)
+scan = fdsc.io.read("in")
+fdsc.io.write(path, scan.values + 1, scan, overwrite=True)
+"""
 
 
-@pytest.mark.filterwarnings("ignore:.*fork")
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT], ids=["killed", "interrupted"])
+def cut_short(path, renames, stop):
+    """Write `path` again in a process that stops before a rename; tell whether it got that far."""
+    line = [sys.executable, "-c", REWRITE, path, str(renames), stop]
+    return subprocess.run(line, capture_output=True).returncode != 0
+
+
+@pytest.mark.parametrize("stop", ["killed", "interrupted"])
 @pytest.mark.parametrize("name", ["out", "out.mhd"])
 def test_at_every_step_a_result_is_whole_or_absent_and_nothing_is_lost(name, stop):
-    def halt():
-        if stop == signal.SIGKILL:
-            signal.raise_signal(stop)
-        raise KeyboardInterrupt
-
     scan, path = io.read(save_scan(Path("in"), BODY)), Path(name)
     io.write(path, BODY, scan)
     notes = path / "notes.txt" if path.is_dir() else Path("notes.txt")
@@ -65,9 +69,9 @@ def test_at_every_step_a_result_is_whole_or_absent_and_nothing_is_lost(name, sto
     names = visible().keys()
     for step in itertools.count():
         io.write(path, BODY, scan, overwrite=True)
-        if not cut_short(partial(io.write, path, BODY + 1, scan, overwrite=True), step, halt):
+        if not cut_short(path, step, stop):
             break
-        assert path.exists() or stop == signal.SIGKILL
+        assert path.exists() or stop == "killed"
         if path.exists():
             assert np.unique(io.read(path).values - BODY).tolist() in ([0], [1])
         recover(path)
@@ -100,6 +104,7 @@ def test_what_takes_the_name_during_the_work_is_kept():
     assert np.array_equal(io.read("out.nii").values, BODY + 7)
 
 
+@needs_posix("SIGHUP")
 def test_a_hangup_under_nohup_stops_nothing():
     save_scan(Path("in"), noisy_body(60, 128))
     nohup = partial(signal.signal, signal.SIGHUP, signal.SIG_IGN)

@@ -1,7 +1,7 @@
 """No fault of the standard streams stops a run, and messages name the real place."""
 
 import os
-import resource
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import pytest
 
 from fdsc import io
 from scan_files import noisy_body, save_scan, start
+from systems import limited, needs_posix
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +32,7 @@ def test_a_name_that_the_output_cannot_encode_is_escaped():
     assert "done: out/1-\\u982d\n" in listing
 
 
+@needs_posix("fork to close a descriptor after")
 @pytest.mark.parametrize("descriptor", [1, 2])
 def test_a_closed_stream(descriptor):
     assert finishes(preexec_fn=lambda: os.close(descriptor))[1] == ""
@@ -43,7 +45,7 @@ def test_a_reader_that_has_gone():
     os.close(writer)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a device that is always full")
 def test_a_full_log_is_named_once_and_fails_only_a_listing():
     message = "fdsc: standard output: No space left on device\n"
     with Path("/dev/full").open("w") as full:
@@ -57,6 +59,6 @@ def test_a_full_temporary_folder_is_named(tmp_path):
     run = start(
         *("denoise", "in.nii.gz", "out.nii.gz"),
         env=os.environ | {"TMPDIR": str(tmp_path / "in")},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+        **limited("FSIZE", 9000),
     )
     assert run.communicate()[1].startswith(f"fdsc: {tmp_path / 'in'}: File too large")
