@@ -31,7 +31,7 @@ FATAL = """
 import os, sys, time
 
 def die(event, details):
-    if event == "open" and "fatal.npy" in str(details[0]) and details[2] & (os.O_WRONLY | os.O_RDWR) == os.{}:
+    if event == "open" and "fatal.npy" in str(details[0]) and details[2] & 3 == os.{}:  # the mode
         time.sleep(0.3)  # until other tasks wait behind this one
         os._exit(1)
 

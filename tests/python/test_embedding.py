@@ -25,9 +25,7 @@ CLANG = {"CMAKE_CXX_COMPILER": "clang++", "CMAKE_C_COMPILER": "clang"}
 SHARED = {"BUILD_SHARED_LIBS": "ON"}
 OWN_THREADS = {"FDSC_OPENMP": "OFF"}
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux", reason="it uses Linux's compilers and tools"
-)
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it uses Linux's tools")
 matrix = pytest.mark.skipif("FDSC_TEST_MATRIX" not in os.environ, reason="FDSC_TEST_MATRIX not set")
 
 

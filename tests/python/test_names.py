@@ -1,4 +1,4 @@
-"""Names as each system reads them: any script, either case, drives, and files that are held open."""
+"""Names as each system reads them: any script, either case, drives, and open files."""
 
 from pathlib import Path
 
