@@ -218,9 +218,11 @@ def test_nested_thumbnails_go_and_their_neighbours_stay(tmp_path, undefined_leng
 
 
 @pytest.mark.parametrize("syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRBigEndian])
-def test_nested_numbers_and_private_sequences_stay(tmp_path, syntax):
+def test_in_sequences_too_only_what_is_stale_goes(tmp_path, syntax):
     nested = item(Rows=258, SpiralPitchFactor=0.75, FrameIncrementPointer=0x00181063)
-    dataset = ct_slice(BODY[0], ReferencedStudySequence=[nested])
+    stale = item(**{element.keyword: element.value for element in nested})
+    stale.add_new("LargestImagePixelValue", "SS", 77)
+    dataset = ct_slice(BODY[0], ReferencedStudySequence=[stale])
     dataset.private_block(0x0009, "MAKER", create=True).add_new(0x10, "SQ", [nested])
     dataset[0x00091010].is_undefined_length = True
     result = derive(tmp_path, dataset, syntax)

@@ -86,13 +86,13 @@ values, stop = scan.values, threading.Event()
 def read():
     while not stop.is_set():
         scan.close()
-        assert np.array_equal(scan[0], values[0])
+        assert np.array_equal(scan.values, values)
 
 (reader := threading.Thread(target=read)).start()
 for index in range(12):
     if os.fork() == 0:
         signal.alarm(20)
-        os._exit(not np.array_equal(scan[index], values[index]))
+        os._exit(not np.array_equal(scan.values[index], values[index]))
     print(os.wait()[1] + (not reader.is_alive()), end="", flush=True)
 stop.set()
 """

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -69,12 +68,17 @@ class Scan(ABC):
     name = ""  # for a folder of its own, where it is one file a slice and shares a folder
     error: FileError | None = None  # why it cannot be read, where its headers tell
 
+    # Not cached_property, whose one lock for all scans a forked child may inherit locked.
+    _values: Array | None = None
+    _digest = ""
+
     def __init__(self, path: Path, files: list[Path], grids: list[Grid]) -> None:
         self._path, self._files, self.grids = path, files, grids
+        self._length = sum(grid.shape[0] for grid in grids)
         self._home = "" if path.is_absolute() else os.getcwd()  # noqa: PTH109 (asked often)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "values"}
+        return vars(self) | {"_values": None}
 
     @property
     def path(self) -> Path:
@@ -95,11 +99,12 @@ class Scan(ABC):
             return bool(self._home) and self._home != os.getcwd()  # noqa: PTH109
         return True
 
-    @cached_property
+    @property
     def digest(self) -> str:
         """What its results' marks know it by: a digest of its files' bytes, which this reads."""
         with reading(self.path, f"{self.format} file"):
-            return digest_of(self.files)
+            self._digest = self._digest or digest_of(self.files)
+        return self._digest
 
     def mark_for(self, derivation: Derivation) -> Mark:
         """Return the mark of a result."""
@@ -140,8 +145,8 @@ class Scan(ABC):
         """Write `slices` to the new `path`, in this scan's format and with its header."""
 
     def close(self) -> None:
-        """Release cached pixels and open files. Reading again reopens them."""
-        vars(self).pop("values", None)
+        """Release cached pixels and what was unpacked. Reading again brings them back."""
+        self._values = None
 
     def title(self) -> str:
         """Return what its header calls it."""
@@ -178,21 +183,20 @@ class Scan(ABC):
         """Voxel size in mm: ``(z, y, x)`` for a regular stack, else ``(y, x)``; None if unknown."""
         return self.grids[0].spacing
 
-    @cached_property
+    @property
     def values(self) -> Array:
         """All pixels, as an array of `shape`."""
-        shape, first = self.shape, self[0]
-        return np.fromiter(self, np.dtype((first.dtype, first.shape)), len(self)).reshape(shape)
+        if (values := self._values) is None:
+            shape, first = self.shape, self[0]
+            slices = np.fromiter(self, np.dtype((first.dtype, first.shape)), len(self))
+            values = self._values = slices.reshape(shape)
+        return values
 
     @property
     def padding(self) -> Array:
         """True where `values` is declared padding, or not finite."""
         finite: Array = np.isfinite(self.values)
         return ~finite
-
-    @cached_property
-    def _length(self) -> int:
-        return sum(grid.shape[0] for grid in self.grids)
 
     def __len__(self) -> int:
         return self._length

@@ -50,8 +50,8 @@ def read(path: str | os.PathLike[str]) -> Scan:
     Parameters
     ----------
     path : path
-        DICOM, NIfTI, MetaImage, NRRD, TIFF, PNG, JPEG or ``.npy``; or a folder that holds one
-        DICOM series or one set of numbered pictures.
+        DICOM, NIfTI, MetaImage, NRRD, TIFF, PNG, BMP, JPEG or ``.npy``; or a folder that holds
+        one DICOM series or one set of numbered pictures.
 
     Returns
     -------

@@ -9,7 +9,15 @@ from pydicom import Dataset, uid
 import fdsc
 from fdsc.io.dicom import texts
 from fdsc.io.dicom.attributes import ENHANCED, SIGNATURE, SMOOTHING, numbers, sop_class, text
-from fdsc.io.dicom.encoding import EXPLICIT, Elements, Encoder, Value, around_pixels, tags
+from fdsc.io.dicom.encoding import (
+    EXPLICIT,
+    PIXEL_DATA,
+    Elements,
+    Encoder,
+    Value,
+    around_pixels,
+    tags,
+)
 from fdsc.io.dicom.overlays import moved_overlays
 from fdsc.io.dicom.pixels import JPEG_DCT, LOSSY_METHODS, DicomFile
 from fdsc.io.errors import reading
@@ -25,13 +33,6 @@ _EQUIPMENT = ("109102", "Processing Equipment")
 _SHARED, _PER_FRAME = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
 _FRAME_TYPES = ("CTImageFrameTypeSequence", "XRay3DFrameTypeSequence")
 
-# What describes the source's pixels or bytes, and would be false of the result.
-_STALE = tags(
-    """SmallestImagePixelValue LargestImagePixelValue SmallestPixelValueInSeries
-    LargestPixelValueInSeries ExtendedOffsetTable ExtendedOffsetTableLengths
-    EncapsulatedPixelDataValueTotalLength InstanceCreatorUID DigitalSignaturesSequence
-    MACParametersSequence DataSetTrailingPadding LengthToEnd PixelData"""
-)
 _DERIVATION_IMAGE = tags("DerivationImageSequence")
 # What an image must have, if only empty, and anonymisers remove.
 _REQUIRED = """PatientName PatientID PatientBirthDate PatientSex StudyDate StudyTime StudyID
@@ -65,7 +66,7 @@ class DerivedSeries:
                 **(self._frames(source, encoder) if sop_class(source) in ENHANCED else {}),
             )
             changed |= moved_overlays(file, encoder)
-            elements = encoder.copy(source, without=_STALE | changed.keys()) | changed
+            elements = encoder.copy(source, without={PIXEL_DATA, *changed}) | changed
             syntax = uid.ImplicitVRLittleEndian if encoder.implicit else uid.ExplicitVRLittleEndian
             meta = EXPLICIT.new(
                 FileMetaInformationVersion=b"\0\1",

@@ -4,9 +4,10 @@ pydicom's writer takes as long over a header as the denoiser does over a slice, 
 encodes text again, which not every character set survives. So values stay the bytes that they were.
 """
 
+import re
 import struct
 from collections.abc import Container
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,30 @@ Value = str | bytes | list[Elements]
 
 UNDEFINED_LENGTH = 0xFFFFFFFF
 PIXEL_DATA = 0x7FE00010
-_ITEM, _SEQUENCE_END, _ICON = 0xFFFEE000, 0xFFFEE0DD, 0x00880200
-_PIXEL_DATA_BYTES = b"\xe0\x7f\x10\x00"
+_ITEM, _SEQUENCE_END = 0xFFFEE000, 0xFFFEE0DD
 _WORD_SIZES = {
     **dict.fromkeys(("AT", "OW", "SS", "US"), 2),
     **dict.fromkeys(("FL", "OF", "OL", "SL", "UL"), 4),
     **dict.fromkeys(("FD", "OD", "OV", "SV", "UV"), 8),
 }
+
+
+def tags(keywords: str) -> set[int]:
+    """Return the tags of some attributes."""
+    return {datadict.keyword_dict[keyword] for keyword in keywords.split()}
+
+
+# What describes the source's pixels or bytes, and would be false of a result.
+_STALE = tags(
+    """SmallestImagePixelValue LargestImagePixelValue SmallestPixelValueInSeries
+    LargestPixelValueInSeries IconImageSequence ExtendedOffsetTable ExtendedOffsetTableLengths
+    EncapsulatedPixelDataValueTotalLength InstanceCreatorUID DigitalSignaturesSequence
+    MACParametersSequence DataSetTrailingPadding LengthToEnd"""
+)
+# A sequence in whose bytes none of these tags occurs need not be opened.
+_MAY_BE_STALE = re.compile(
+    b"|".join(re.escape(struct.pack("<HH", *divmod(tag, 2**16))) for tag in (*_STALE, PIXEL_DATA))
+)
 
 
 class Encoder:
@@ -60,12 +78,12 @@ class Encoder:
         return {tag: self.element(tag, vr, value) for tag, vr, value in entries}
 
     def copy(self, dataset: Dataset, without: Container[int] = ()) -> Elements:
-        """Encode a dataset, less group lengths, network commands and icons, at any depth."""
-        tags = ((int(tag), found) for tag, found in list(dataset.items()))
+        """Encode a dataset, less group lengths, network commands and what is stale at any depth."""
+        entries = ((int(tag), found) for tag, found in list(dataset.items()))
         return {
             tag: self._copied(dataset, tag, found)
-            for tag, found in tags
-            if tag & 0xFFFF and tag >> 16 and tag != _ICON and tag not in without
+            for tag, found in entries
+            if tag & 0xFFFF and tag >> 16 and tag not in _STALE and tag not in without
         }
 
     def items(self, dataset: Dataset, keyword: str) -> list[Elements]:
@@ -74,11 +92,11 @@ class Encoder:
 
     def _copied(self, dataset: Dataset, tag: int, found: Any) -> bytes:
         if isinstance(found, RawDataElement) and len(value := found.value or b"") == found.length:
-            vr = found.VR or ("UN" if self.implicit else _known_vr(tag))
+            vr = found.VR or _known_vr(tag)
             if vr != "SQ":
                 return self.head(tag, vr, len(value)) + _little(value, vr, found.is_little_endian)
             alike = found.is_little_endian and found.is_implicit_VR == self.implicit
-            if alike and found.VR and _PIXEL_DATA_BYTES not in value:
+            if alike and not _MAY_BE_STALE.search(value):
                 return self.head(tag, vr, len(value)) + value
         parsed = dataset[tag]
         if parsed.VR == "SQ":
@@ -110,17 +128,13 @@ def join(elements: Elements) -> bytes:
     return b"".join(elements[tag] for tag in sorted(elements))
 
 
-def tags(keywords: str) -> set[int]:
-    """Return the tags of some attributes."""
-    return {_entry(keyword)[0] for keyword in keywords.split()}
-
-
 @cache
 def _entry(keyword: str) -> tuple[int, str]:
     tag = datadict.keyword_dict[keyword]
     return tag, _known_vr(tag)
 
 
+@lru_cache(maxsize=4096)
 def _known_vr(tag: int) -> str:
     if tag >> 16 & 1:
         return "LO" if 0x10 <= tag & 0xFFFF <= 0xFF else "UN"  # a private creator, or its element

@@ -7,7 +7,6 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 from pathlib import Path
 
 from fdsc.io import formats
@@ -56,7 +55,7 @@ class DicomSeries(Scan):
     def is_continued_by(self, other: "DicomSeries") -> bool:
         """Tell whether another folder holds more of this series, rather than a version of it."""
         same = self._series == other._series and bool(self._series[0])
-        return same and self._places.isdisjoint(other._places)
+        return same and self._places().isdisjoint(other._places())
 
     def joined(self, other: "DicomSeries") -> "DicomSeries":
         """Return both parts as one series."""
@@ -65,7 +64,6 @@ class DicomSeries(Scan):
         whole.error = self.error or other.error
         return whole
 
-    @cached_property
     def _places(self) -> set[object]:
         return {frame.position or frame.number for frame in self._frames}
 
