@@ -401,9 +401,11 @@ def test_lossy_overshoot_is_clamped(tmp_path, syntax, dtype, lowest):
     stored[10:20, 10:20], stored[30:40, 30:40] = lowest + 4095, lowest
     if syntax == uid.JPEG2000:
         frame = imagecodecs.jpeg2k_encode(stored, 70, codecformat="j2k", reversible=False)
+        decoded = imagecodecs.jpeg2k_decode(frame)
     else:
         frame = imagecodecs.jpegls_encode(stored.view(np.uint16), 3)
-    assert imagecodecs.imread(frame).view(dtype).max() > lowest + 4095
+        decoded = imagecodecs.jpegls_decode(frame)
+    assert decoded.view(dtype).max() > lowest + 4095
     dataset = pydicom.dcmread(save_dicom(tmp_path / "in", ct_slice(stored, BitsStored=12)))
     dataset.add_new("PixelData", "OB", encapsulate([frame]))
     dataset.file_meta.TransferSyntaxUID = syntax

@@ -1,7 +1,10 @@
 """TIFF pictures and stacks, page by page."""
 
 import math
+import os
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +23,15 @@ from fdsc.io.tiff import imagej, ome, writer
 
 _METRIC = {RESUNIT.CENTIMETER: 10.0, RESUNIT.MILLIMETER: 1.0, RESUNIT.MICROMETER: 1e-3}
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
+
+# A fork waits for it: in Python 3.11, tifffile's cached properties hold locks that all files share.
+_IN_TIFFFILE = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_IN_TIFFFILE.acquire,
+        after_in_parent=_IN_TIFFFILE.release,
+        after_in_child=_IN_TIFFFILE.release,
+    )
 
 
 class TiffFile(Scan):
@@ -75,9 +87,9 @@ class TiffFile(Scan):
                 length = math.prod(self._page_shape) * self._dtype.itemsize
                 pixels: Array = np.frombuffer(stream.read(length), self._dtype)
             else:
-                tiff = _open(stream)
-                tiff.filehandle.seek(self._offsets[number])
-                pixels = tifffile.TiffPage(tiff, index=number).asarray(maxworkers=1)
+                with _open(stream) as tiff:
+                    tiff.filehandle.seek(self._offsets[number])
+                    pixels = tifffile.TiffPage(tiff, index=number).asarray(maxworkers=1)
             pixels = pixels.reshape(self._page_shape)
         if self._planes > 1:
             return np.asarray(pixels[plane])
@@ -112,8 +124,10 @@ open_file = TiffFile
 export = writer.export
 
 
-def _open(file: Any) -> Any:
-    return tifffile.TiffFile(file, is_ome=False)  # it would follow OME's links to other files
+@contextmanager
+def _open(file: Any) -> Iterator[Any]:
+    with _IN_TIFFFILE, tifffile.TiffFile(file, is_ome=False) as tiff:  # OME may link to other files
+        yield tiff
 
 
 def _check_grey(path: Path, page: Any) -> None:
