@@ -8,6 +8,7 @@ set(CMAKE_CXX_COMPILER ${zig} c++ -target ${CMAKE_SYSTEM_PROCESSOR}-macos.11.0)
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES CMAKE_SYSTEM_PROCESSOR)
 set(CMAKE_CXX_ARCHIVE_CREATE "\"${zig}\" ar rcs <TARGET> <OBJECTS>")
 set(CMAKE_CXX_ARCHIVE_FINISH "")
+set(CMAKE_USER_MAKE_RULES_OVERRIDE ${CMAKE_CURRENT_LIST_DIR}/zig_rules.cmake)
 # Nothing is installed, so nothing's paths are rewritten.
 set(CMAKE_INSTALL_NAME_TOOL false CACHE FILEPATH "")
 # Threads on macOS have stacks of only 512 kB.
