@@ -32,7 +32,7 @@ def tree(tmp_path):
 
 
 def results(folder):
-    return {name: data for name, data in contents(folder).items() if ".fdsc-" not in name}
+    return {name: data for name, data in contents(folder).items() if "fdsc-" not in name}
 
 
 def test_a_second_run_does_only_what_is_missing(tree):
@@ -102,10 +102,10 @@ def test_another_cohort_with_the_same_names_and_times_is_neither_done_nor_replac
         for file in (tmp_path / cohort).rglob("*"):
             os.utime(file, (0, 0))
     succeeds("denoise", tmp_path / "first", out := tmp_path / "out")
-    before = contents(out)
+    before = results(out)
     for flags in ([], ["--overwrite"]):
         assert "remove it first" in fails("denoise", tmp_path / "second", out, *flags)
-        assert contents(out) == before
+        assert results(out) == before
 
 
 @pytest.mark.parametrize(

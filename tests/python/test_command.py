@@ -51,12 +51,15 @@ def limit(kind, amount):
         {"threads": 1},
         {"preset": "fast", "strength": 0.5, "water": 900},
         {"preset": "best"},
+        {"method": "grouped"},
+        {"noise_level": 20},
         {"method": "fdsc2", "noise": 25, "gamma": 1.2, "eta": 0.5},
     ],
     ids=str,
 )
 def test_the_command_gives_the_pixels_of_the_array_call(scan, options):
-    succeeds("denoise", scan, "out", *(f"--{name}={value}" for name, value in options.items()))
+    typed = (f"--{name.replace('_', '-')}={value}" for name, value in options.items())
+    succeeds("denoise", scan, "out", *typed)
     expected = fdsc.denoise(BODY, spacing=SPACING, **options)
     assert np.array_equal(io.read("out").values, np.rint(expected))
 
@@ -71,7 +74,7 @@ def test_spacing_replaces_the_scans_own(scan):
 def test_a_conversion_without_a_spacing_says_so(scan):
     np.save("in.npy", BODY)
     assert "spacing in mm is unknown" in succeeds("denoise", "in.npy", "a.nii")
-    assert succeeds("denoise", "in.npy", "b.nii", "--spacing", *SPACING) == "done: b.nii\n"
+    assert "note" not in succeeds("denoise", "in.npy", "b.nii", "--spacing", *SPACING)
     assert io.read("b.nii").spacing == SPACING
 
 
@@ -136,6 +139,14 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
         (["scan", "out", "--reference", "liver.fdsc"], "it goes to --dictionary"),
         (["scan", "out", "--window", "0", "80"], "only to --preview"),
         (["scan", "out", "--preview", "look.txt"], ".png"),
+        (["scan", "out", "--report", "look.png"], ".html"),
+        (["scan", "out", "--report", "scan/look.html"], "inside the input"),
+        (["scan", "out", "--neighbours", "--method", "grouped"], "only by method learned"),
+        (["scan", "out", "--neighbours", "--reference", "scan"], "only by method learned"),
+        (["scan", "out", "--noise", "9", "--noise-level", "9"], "not both"),
+        (["scan", "out", "--select", "Abdomen"], "description=TEXT"),
+        (["scan", "out", "--select", "thickness=1,5"], "such as 1.25"),
+        (["scan", "out", "--select", "kernel=B30"], "no scan that --select picks"),
         (["scan", "out.png"], "PNG holds one slice"),
         (["scan/0.dcm", "empty"], "is a folder"),
         (["scan", "scan", "--overwrite"], "holds the input"),

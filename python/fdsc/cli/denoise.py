@@ -2,26 +2,35 @@
 
 import argparse
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fdsc.cli.arguments import add_overwrite, add_spacing, add_threads, add_window, amount, path
 from fdsc.cli.reporter import Reporter
-
-if TYPE_CHECKING:
-    from fdsc._gate import PreviewFile
-    from fdsc.workflows.destinations import Request
+from fdsc.workflows.selection import Condition, Selection
 
 # Each is a keyword of `fdsc.Denoiser`, with what argparse needs to know of it.
 _DENOISER_OPTIONS: dict[str, dict[str, Any]] = {
-    "method": {"choices": ("grouped", "fdsc2"), "default": "grouped", "help": "default: grouped"},
+    "method": {
+        "choices": ("learned", "grouped", "fdsc2"),
+        "help": "default: learned, or grouped with a dictionary or references",
+    },
     "preset": {
         "choices": ("fast", "balanced", "best"),
         "default": "balanced",
         "help": "default: balanced",
     },
     "strength": {"type": amount, "default": 1.0, "help": "0 changes nothing; default: 1"},
+    "target_noise": {"type": amount, "metavar": "SIGMA", "help": "the noise to leave in each scan"},
+    "neighbours": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "denoise each slice with those beside it; default: if the spacing says so",
+    },
+    "joint": {
+        "action": "store_true",
+        "default": None,
+        "help": "denoise the times or energies of a scan together",
+    },
     "gamma": {"type": amount, "help": "fdsc2: scales the error bound"},
     "eta": {"type": amount, "help": "fdsc2: the weight of the input in the result"},
     "water": {"type": amount, "help": "how far water lies above air; default: found"},
@@ -41,13 +50,23 @@ def add_parser(subparsers: Any) -> None:
     add("output", type=path, metavar="OUT", help="the same kind; another extension converts")
     atoms = parser.add_mutually_exclusive_group().add_argument
     atoms("--reference", type=path, action="append", metavar="PATH", help="normal-dose images")
-    atoms("--dictionary", type=path, metavar="FILE", help="from `fdsc build`; default: built in")
+    atoms("--dictionary", type=path, metavar="FILE", help="from `fdsc build`")
     for name, details in _DENOISER_OPTIONS.items():
         add(f"--{name.replace('_', '-')}", **details)
     add("--noise", type=_noise, metavar="SIGMA|FILE", help="white noise's level, or a saved model")
+    add("--noise-level", type=amount, metavar="SIGMA", help="the level of CT noise, if it is known")
     add_spacing(parser)
+    add(
+        "--select",
+        type=_condition,
+        action="append",
+        metavar="KEY=VALUE",
+        help="take only such series: description=chest, kernel=B30, thickness=0.5-1.5",
+    )
+    add("--dry-run", action="store_true", help="list what would happen, and write nothing")
     add("--preview", type=path, metavar="PNG", help="draw before, after and what was removed")
-    add_window(parser, "the values that the preview draws black and white")
+    add("--report", type=path, metavar="HTML", help="write a page to judge the first result by")
+    add_window(parser, "the values that the preview and the report draw black and white")
     add("--scheduler", metavar="ADDRESS", help="spread the scans over this Dask cluster")
     add_threads(parser)
     add_overwrite(parser)
@@ -65,8 +84,16 @@ def _sigma(text: str) -> float:
         raise argparse.ArgumentTypeError(f"{error}, and not a file") from None
 
 
+def _condition(text: str) -> Condition:
+    try:
+        return Condition.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def run(args: argparse.Namespace, reporter: Reporter) -> int:
     """Run the command."""
+    from fdsc.cli.pictures import checked_pictures, save_pictures
     from fdsc.workflows.denoising import Run
     from fdsc.workflows.destinations import Request
     from fdsc.workflows.outcome import Status
@@ -76,49 +103,28 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
     source, target, threads = args.input, args.output, args.threads
     if args.scheduler is not None:  # workers have other working folders, and run scans side by side
         source, target, threads = source.absolute(), target.absolute(), threads or 1
-    options = {name: value for name in _DENOISER_OPTIONS if (value := vars(args)[name]) is not None}
-    references = args.reference or ()
-    settings = Settings(references, args.dictionary, args.noise, threads, args.spacing, options)
-    request = Request(source, target, [source, *settings.inputs], args.overwrite)
+    settings = Settings(
+        references=args.reference or (),
+        dictionary=args.dictionary,
+        noise=args.noise,
+        noise_level=args.noise_level,
+        threads=threads,
+        spacing=args.spacing,
+        selection=Selection(args.select or ()),
+        options={k: value for k in _DENOISER_OPTIONS if (value := vars(args)[k]) is not None},
+    )
+    request = Request(source, target, [source, *settings.inputs], args.overwrite, args.dry_run)
     work = Run(request, settings, reporter)
-    preview = _checked_preview(args, request, reporter)
+    pictures = checked_pictures(args, request, reporter)
     runner = Local() if args.scheduler is None else Cluster(args.scheduler, reporter.complain)
     with closing(runner):
-        work.execute(runner, preview=bool(preview))
+        work.execute(runner)
     if source.is_dir():
-        reporter.show(", ".join(f"{work.counts[status]} {status}" for status in Status))
-    if preview and work.preview:
-        from fdsc.evaluation.preview import save_preview
-
-        scan, before, after = work.preview
-        with replace(preview, sources=scan.files).staged() as staged:
-            save_preview(staged, before, after, window=args.window)
-    elif preview and not work.counts[Status.FAILED]:
-        reporter.show("no preview: nothing was left to denoise")
+        unsaid = {Status.UNCHANGED, Status.DONE if request.dry else Status.TO_DO}
+        counted = (status for status in Status if work.counts[status] or status not in unsaid)
+        reporter.show(", ".join(f"{work.counts[status]} {status}" for status in counted))
+    if pictures and work.first:
+        save_pictures(pictures, args.window, *work.first)
+    elif not work.counts[Status.FAILED]:
+        reporter.show(*(f"no {picture.kind}: nothing was left to denoise" for picture in pictures))
     return 1 if work.counts[Status.FAILED] else 0
-
-
-def _checked_preview(
-    args: argparse.Namespace, request: "Request", reporter: Reporter
-) -> "PreviewFile | None":
-    """Return where to draw the preview, having refused before the work what would fail after it."""
-    from fdsc._gate import PreviewFile
-    from fdsc._permissions import real_path
-    from fdsc.io import FileError
-
-    if not args.preview:
-        if args.window:
-            raise ValueError("--window applies only to --preview")
-        return None
-    if args.window:
-        from fdsc.evaluation.windows import checked_window
-
-        checked_window(args.window)
-    if args.preview.suffix.lower() != ".png" or real_path(args.preview) == real_path(args.output):
-        raise FileError(args.preview, "the preview needs a name of its own that ends in .png")
-    if request.resumes and not request.overwrite and args.preview.exists():
-        reporter.show(f"kept: {args.preview}")
-        return None
-    preview = PreviewFile(args.preview, overwrite=request.overwrite, inputs=request.inputs)
-    with preview.held():
-        return preview

@@ -1,6 +1,7 @@
 """``fdsc info``: what a dictionary, a file or a folder holds."""
 
 import argparse
+import json
 from typing import TYPE_CHECKING, Any
 
 from fdsc.cli.arguments import path
@@ -19,6 +20,7 @@ def add_parser(subparsers: Any) -> None:
         description="Describe a dictionary, or list what `fdsc denoise` would read and skip.",
     )
     parser.add_argument("path", type=path, metavar="PATH")
+    parser.add_argument("--json", action="store_true", help="print one JSON object, for scripts")
     parser.set_defaults(run=run)
 
 
@@ -32,23 +34,51 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
     from fdsc.workflows.outcome import Outcome, tell
 
     if args.path.is_file() and (args.path.suffix == ".fdsc" or DictionaryFile.is_signed(args.path)):
-        reporter.show(f"{args.path}: {describe_dictionary(Dictionary.load(args.path))}")
+        dictionary = Dictionary.load(args.path)
+        text = f"{args.path}: {describe_dictionary(dictionary)}"
+        reporter.show(json.dumps(_dictionary_facts(dictionary)) if args.json else text)
         return int(reporter.is_unheard)
-    scans = failures = 0
+    listed: dict[str, list[Any]] = {"scans": [], "skipped": [], "failed": []}
     for found in admit(args.path):
         if isinstance(verdict := found.verdict, Scan):
-            scans += 1
-            reporter.show(*_describe_scan(verdict))
+            listed["scans"].append(_scan_facts(verdict) if args.json else None)
+            if not args.json:
+                reporter.show(*_describe_scan(verdict))
+            verdict.close()
         elif args.path.is_dir():
-            failures += not isinstance(verdict, NotAScanError)
-            tell(reporter, Outcome.of(verdict))
+            outcome = Outcome.of(verdict)
+            listed[outcome.status].append({"path": str(outcome.path), "reason": outcome.detail})
+            if not (args.json and isinstance(verdict, NotAScanError)):
+                tell(reporter, outcome)
         else:
             raise verdict
         if reporter.is_unheard:
             return 1
-    if not scans and not failures:
+    if args.json:
+        reporter.show(json.dumps(listed))
+    if not listed["scans"] and not listed["failed"]:
         raise nothing_found(args.path)
-    return 1 if failures else 0
+    return int(bool(listed["failed"]) or reporter.is_unheard)
+
+
+def _dictionary_facts(dictionary: "Dictionary") -> dict[str, Any]:
+    names = ("patch_size", "groups", "format_version", "digest")
+    return {"atoms": len(dictionary)} | {name: getattr(dictionary, name) for name in names}
+
+
+def _scan_facts(scan: "Scan") -> dict[str, Any]:
+    return {
+        "path": str(scan.path),
+        "series": scan.name,
+        "format": scan.format,
+        "files": len(scan.files),
+        **vars(scan.reconstruction()),
+        "gap": scan.gap,
+        "volumes": [
+            {"shape": grid.shape, "spacing": grid.spacing, "uneven": grid.uneven}
+            for grid in scan.grids
+        ],
+    }
 
 
 def describe_dictionary(dictionary: "Dictionary") -> str:

@@ -10,8 +10,20 @@ Examples
 from fdsc.io.errors import FileError, NotAScanError
 from fdsc.io.marks import Mark
 from fdsc.io.output import atomic
+from fdsc.io.phases import Phases
 from fdsc.io.scan import Scan, Stack
 from fdsc.io.search import find, read
 from fdsc.io.writing import write
 
-__all__ = ["FileError", "Mark", "NotAScanError", "Scan", "Stack", "atomic", "find", "read", "write"]
+__all__ = [
+    "FileError",
+    "Mark",
+    "NotAScanError",
+    "Phases",
+    "Scan",
+    "Stack",
+    "atomic",
+    "find",
+    "read",
+    "write",
+]

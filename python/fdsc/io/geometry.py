@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ UNKNOWN = (math.nan,) * 3
 RAS = np.array([-1.0, -1.0, 1.0])  # between DICOM's patient axes (LPS) and NIfTI's
 SQUARE, NEARLY_SQUARE = 1e-3, 0.05  # by how much a pixel's sides differ; resampling parts them
 THIN = 8  # an axis so many times shorter than both others is no side of a slice
+SAME_STEP = 0.2  # by how much steps in a regular run differ; scanners round positions
 
 _UNITS = {
     1e3: "m meter metre",
@@ -55,6 +56,8 @@ class Grid:
         The centre of the first voxel, in the same axes.
     uneven : bool
         No one step leads from each slice to the next.
+    depths : tuple
+        Where each slice lies along the normal, if the file says so and `sizes` cannot.
     """
 
     shape: tuple[int, int, int]
@@ -63,6 +66,7 @@ class Grid:
     directions: Array | None = None
     origin: Array | None = None
     uneven: bool = False
+    depths: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         sizes = [float(size) if SHORTEST < size < LONGEST else math.nan for size in self.sizes]
@@ -100,7 +104,21 @@ class Grid:
 
     def with_spacing(self, spacing: Sequence[float]) -> "Grid":
         """Return it with another ``(z, y, x)`` voxel size. Uneven slices stay uneven."""
-        return replace(self, sizes=tuple(spacing), has_unit=True)
+        depths = self.depths if self.uneven else ()
+        return replace(self, sizes=tuple(spacing), has_unit=True, depths=depths)
+
+    def runs(self) -> Iterator["Grid"]:
+        """Cut it, in order, into regular stacks of different places and single slices."""
+        if not self.depths:
+            yield self
+        steps, start = np.diff(self.depths), 0
+        while start < len(self.depths):
+            step = steps[start] if start < len(steps) else 0.0
+            is_alike = np.append(np.abs(steps[start:] - step) < SAME_STEP * step, False)
+            alike = int(np.argmin(is_alike))
+            count = alike + 1 if alike > 1 else 1  # one step alone may be a gap
+            yield Grid((count, *self.shape[1:]), (step, *self.sizes[1:]), self.has_unit)
+            start += count
 
     def coincides_with(self, other: "Grid") -> bool:
         """Tell whether two stacks have their voxels in the same places."""

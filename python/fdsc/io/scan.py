@@ -21,6 +21,15 @@ LABEL_MAP = "a label map"
 
 
 @dataclass(frozen=True)
+class Reconstruction:
+    """How a scan's slices were made, as far as its header says."""
+
+    description: str = ""
+    kernel: str = ""
+    thickness: float | None = None  # mm
+
+
+@dataclass(frozen=True)
 class Stack:
     """A lazy sequence of the 2-D slices of one volume, in spatial order."""
 
@@ -33,6 +42,11 @@ class Stack:
         """Voxel size in mm: ``(z, y, x)`` if the stack is regular, else ``(y, x)`` or None."""
         return self.grid.spacing
 
+    @property
+    def runs(self) -> list["Stack"]:
+        """Its parts in which neighbours are evenly spaced; a regular stack is its only one."""
+        return _stacks(self.scan, self.start, list(self.grid.runs()))
+
     def __len__(self) -> int:
         return self.grid.shape[0]
 
@@ -41,6 +55,11 @@ class Stack:
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
+
+
+def _stacks(scan: "Scan", start: int, grids: list[Grid]) -> list[Stack]:
+    starts = itertools.accumulate((grid.shape[0] for grid in grids), initial=start)
+    return [Stack(scan, first, grid) for first, grid in zip(starts, grids, strict=False)]
 
 
 class Scan(ABC):
@@ -147,6 +166,11 @@ class Scan(ABC):
         """Return what its header calls it."""
         return ""
 
+    def reconstruction(self) -> Reconstruction:
+        """Read its description, kernel and thickness. Most formats know only a distance."""
+        distance = self.grids[0].sizes[0]
+        return Reconstruction(thickness=distance if distance > 0 else None)
+
     def result_name(self, file: Path) -> str:
         """Return the name that the result of one of its files takes."""
         return file.name
@@ -159,8 +183,7 @@ class Scan(ABC):
     @property
     def stacks(self) -> list[Stack]:
         """Its volumes: one, unless it has several phases or orientations."""
-        starts = itertools.accumulate((grid.shape[0] for grid in self.grids), initial=0)
-        return [Stack(self, start, grid) for start, grid in zip(starts, self.grids, strict=False)]
+        return _stacks(self, 0, self.grids)
 
     @property
     def shape(self) -> tuple[int, ...]:

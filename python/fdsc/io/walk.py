@@ -11,6 +11,7 @@ from fdsc._atomic import HIDDEN_PREFIX
 from fdsc._permissions import real_path
 
 JOURNAL = ".fdsc-journal"
+TABLE = "fdsc-results.csv"
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def _list(path: Path) -> tuple[list[str], list[Path]]:
     """Return the names of a folder's files, and its folders, both in natural order."""
     names, folders = [], []
     for name in sorted(os.listdir(path), key=natural_order):  # noqa: PTH208 (far quicker)
-        if name.startswith((HIDDEN_PREFIX, JOURNAL)):
+        if name.startswith((HIDDEN_PREFIX, JOURNAL, TABLE)):
             continue
         if os.path.isdir(path / name):  # noqa: PTH112 (never raises)
             folders.append(path / name)

@@ -1,6 +1,7 @@
 """Where a run's results go: to the output itself, or into a tree that mirrors the input."""
 
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from fdsc.io.walk import JOURNAL
 from fdsc.io.writing import check_format
 from fdsc.workflows.job import Job, Staged
 from fdsc.workflows.journal import Entry, Journal, fingerprints
+from fdsc.workflows.table import Row
 
 _STALE = "is damaged or edited, or was made from changed input; --overwrite makes it again"
 
@@ -26,6 +28,7 @@ class Request:
     target: Path
     inputs: list[Path]  # `source`, and all else that is read
     overwrite: bool = False
+    dry: bool = False  # nothing is written
 
     @property
     def resumes(self) -> bool:
@@ -50,10 +53,10 @@ class Single:
     def begin(self, options: str) -> None:
         """Nothing recalls the options of an earlier run."""
 
-    def plan(self, scan: Scan, alone: bool) -> tuple[Result, bool]:
-        return self._result, False
+    def plan(self, scan: Scan, alone: bool) -> tuple[Result, Row | None]:
+        return self._result, None
 
-    def publish(self, job: Job, staged: Staged) -> None:
+    def publish(self, job: Job, staged: Staged, row: Row) -> None:
         job.result.publish(staged.path)
 
     def outdated(self) -> list[Path]:
@@ -81,22 +84,23 @@ class Tree:
                 cause = f"was made with other options ({other})"
                 raise FileError(self._root, f"{cause}; choose another name, or use --overwrite")
 
-    def plan(self, scan: Scan, alone: bool) -> tuple[Result, bool]:
-        """Return the place of a scan's result and whether it is done; raise if that is taken."""
+    def plan(self, scan: Scan, alone: bool) -> tuple[Result, Row | None]:
+        """Return the place of a scan's result, and its row if it is done; raise if it is taken."""
         if any(real_path(file).is_relative_to(real_path(self._root)) for file in scan.files):
             raise FileError(scan.path, "leads into the output folder")
         path = self._place(scan, alone)
         if str(path) in self._claimed:
             raise FileError(scan.path, f"another result is already named {path}")
         self._claimed.add(str(path))
-        recover(path)
+        if not self._request.dry:
+            recover(path)
         result = self._request.result(path, scan)
         earlier = self._journal.entries(path, scan.digest)
         present = fingerprints(result.expected()) if earlier else {}
         held = set(present.values())
-        current = [set(entry.files.split()) for entry in earlier if entry.options == self._options]
-        if any(files <= held for files in current):
-            return result, True
+        for entry in reversed(earlier):
+            if entry.options == self._options and held.issuperset(entry.files.split()):
+                return result, entry.row
         known = {fingerprint for entry in earlier for fingerprint in entry.files.split()}
         recorded = {file for file, fingerprint in present.items() if fingerprint in known}
         is_remnant = bool(present) and len(recorded) == len(present)  # nothing in it was changed
@@ -107,7 +111,7 @@ class Tree:
         if path in self._journal:
             result = replace(result, if_taken=_STALE)
         result.check()
-        return result, False
+        return result, None
 
     def _place(self, scan: Scan, alone: bool) -> Path:
         """Mirror the input. Series that share a folder get one each, so each appears at once."""
@@ -120,9 +124,9 @@ class Tree:
                 return place
         return mirrored if alone and mirrored != self._root and scan.saves_as(mirrored) else own
 
-    def publish(self, job: Job, staged: Staged) -> None:
+    def publish(self, job: Job, staged: Staged, row: Row) -> None:
         """Enter a result in the journal, and give it its name."""
-        entry = Entry(job.scan.digest, self._options, " ".join(staged.fingerprints))
+        entry = Entry(job.scan.digest, self._options, " ".join(staged.fingerprints), row)
         self._journal.record(job.result.path, entry)
         # It is held by itself too, since it may lie on another mount or be another run's output.
         with job.result.held() as hidden, naming(job.result.path):
@@ -131,3 +135,7 @@ class Tree:
     def outdated(self) -> list[Path]:
         """Return the results that are left from a run with other options."""
         return [result for result, _ in self._journal.made_otherwise(self._options)]
+
+    def rows(self) -> Iterator[Row]:
+        """Yield the row of each result that is there, whichever run made it."""
+        return (entry.row for _, entry in self._journal.standing())

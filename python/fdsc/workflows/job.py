@@ -2,12 +2,12 @@
 
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import fdsc
 from fdsc._atomic import naming
@@ -16,10 +16,13 @@ from fdsc.io.output import Result
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.writing import save
+from fdsc.workflows.flags import flags
 from fdsc.workflows.journal import fingerprints
-from fdsc.workflows.outcome import Outcome, Status
-from fdsc.workflows.overlap import ReadAhead, overlap_depth, write_behind
+from fdsc.workflows.outcome import Account
+from fdsc.workflows.overlap import overlap_depth, write_behind
 from fdsc.workflows.recipe import Recipe
+from fdsc.workflows.sample import Sample
+from fdsc.workflows.streaming import Stream
 
 
 @dataclass(frozen=True)
@@ -29,7 +32,6 @@ class Job:
     scan: Scan
     result: Result
     hidden: Path  # the folder to work in
-    preview: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,58 +39,63 @@ class Staged:
     """A whole result, still under its hidden name."""
 
     path: Path
-    outcome: Outcome  # to report once it has its name
+    account: Account
     fingerprints: list[str]  # of its files, for a journal
-    preview: tuple[Array, Array] | None  # the middle slice, before and after
 
 
 def run_job(
-    job: Job, recipe: Recipe, progress: Callable[[float], None] | None = None
+    job: Job, recipe: Recipe, progress: Callable[[float], None] = lambda fraction: None
 ) -> Staged | FileError:
     """Run `job`, which may be repeated safely: each attempt has a folder of its own."""
     folder, target = None, job.result.path
     try:
-        if fdsc.__version__ != recipe.version:
-            raise ValueError(f"a worker has fdsc {fdsc.__version__}, not {recipe.version}")
+        if (fdsc.__version__, fdsc.weights_digest()) != (recipe.version, recipe.weights):
+            ours = f"{fdsc.__version__} ({fdsc.weights_digest()})"
+            raise ValueError(f"a worker has fdsc {ours}, not {recipe.version} ({recipe.weights})")
         with closing(job.scan), naming(target):
             folder = Path(tempfile.mkdtemp(dir=job.hidden))
             path = folder / (target.name or "result")
-            preview = _denoise(job, recipe, path, progress)
+            account = _denoise(job, recipe, path, progress)
             # Only a tree keeps a journal.
             made = [] if job.result.named else list(fingerprints(folder.rglob("*")).values())
-            return Staged(path, Outcome(Status.DONE, target), made, preview)
+            return Staged(path, account, made)
     except Exception as error:  # one bad scan must not stop the rest
         if folder:
             shutil.rmtree(folder, ignore_errors=True)
         return failure(job.scan.path, error)
 
 
-def _denoise(
-    job: Job, recipe: Recipe, path: Path, progress: Callable[[float], None] | None
-) -> tuple[Array, Array] | None:
-    scan = job.scan
-    preview: tuple[Array, Array] | None = None
-    depth = overlap_depth(scan) if recipe.overlap else 0
-    shown = len(scan.stacks[0]) // 2 if job.preview else None
-
-    def denoised() -> Iterator[Array]:
-        nonlocal preview
-        for stack in scan.stacks:
-            source: Any = ReadAhead(stack, threads, depth) if depth else stack
-            results = recipe.denoiser.stream(source, spacing=stack.spacing)
-            for index, values in enumerate(results, stack.start):
-                if index == shown:
-                    preview = scan[index], values
-                if progress:
-                    progress((index + 1) / len(scan))
-                yield values
+def _denoise(job: Job, recipe: Recipe, path: Path, progress: Callable[[float], None]) -> Account:
+    began, scan, settings = time.monotonic(), job.scan, recipe.settings
+    progress(0)
+    sample = Sample(scan, settings)
 
     def write(slices: Iterator[Array]) -> None:
-        save(path, slices, scan, recipe.derivation)
+        save(path, slices, scan, recipe.derivation(sample.unchanged))
+
+    if sample.unchanged:
+        write(iter(scan))
+        return Account(sample.before, sample.before, time.monotonic() - began, sample.unchanged)
+
+    stream = Stream(scan, recipe)
+    depth = 0 if settings.threads == 1 else overlap_depth(scan)
+
+    def denoised() -> Iterator[Array]:
+        for index, values in enumerate(stream.denoised(threads, depth, job.hidden, progress)):
+            sample.offer(index, values)
+            yield values
 
     with ThreadPoolExecutor(2) as threads:
         if depth:
             write_behind(denoised(), write, threads, depth)
         else:
             write(denoised())
-    return preview
+    after = sample.after()
+    return Account(
+        sample.before,
+        after,
+        flags=list(flags(sample.pairs(), sample.before, after, settings.options)),
+        neighbours=stream.uses_neighbours,
+        advice=stream.advice,
+        seconds=time.monotonic() - began,
+    )

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fdsc._atomic import make_folders, naming
 from fdsc._permissions import restrict
@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     source: str  # the scan's digest
     options: str
     files: str  # their fingerprints, with spaces between: far smaller than a set
+    row: dict[str, Any]  # of the table of results
 
 
 def fingerprints(paths: Iterable[Path]) -> dict[Path, str]:
@@ -44,7 +45,8 @@ class Journal:
                 for line in lines:
                     with suppress(ValueError, TypeError, KeyError):  # cut short by a kill
                         record = json.loads(line)
-                        entry = Entry(*(str(record[field]) for field in Entry._fields))
+                        texts = (str(record[field]) for field in ("source", "options", "files"))
+                        entry = Entry._make((*texts, dict(record["row"])))
                         name = os.fsdecode(str(record["result"]).encode(errors="surrogateescape"))
                         self._entries[root / name].append(entry)
 
@@ -55,11 +57,13 @@ class Journal:
         """Return each time that `result` was made from the scan with this digest."""
         return [entry for entry in self._entries.get(result, ()) if entry.source == source]
 
+    def standing(self) -> Iterator[tuple[Path, Entry]]:
+        """Yield each result that is there, with its last making."""
+        return ((result, made[-1]) for result, made in self._entries.items() if result.exists())
+
     def made_otherwise(self, options: str) -> Iterator[tuple[Path, str]]:
         """Yield each result that is there and was last made with other options, and those."""
-        for result, (*_, last) in self._entries.items():
-            if last.options != options and result.exists():
-                yield result, last.options
+        return ((path, last.options) for path, last in self.standing() if last.options != options)
 
     def record(self, result: Path, entry: Entry) -> None:
         """Enter the result that is about to get its name."""

@@ -7,6 +7,7 @@ from queue import SimpleQueue
 from threading import Semaphore
 from typing import Any
 
+from fdsc.io.phases import Phases
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan, Stack
 
@@ -22,7 +23,7 @@ def overlap_depth(scan: Scan) -> int:
 class ReadAhead(Sequence[Array]):
     """A stack that, once it is read in order, fetches the next slices on another thread."""
 
-    def __init__(self, stack: Stack, executor: Executor, depth: int) -> None:
+    def __init__(self, stack: Stack | Phases, executor: Executor, depth: int) -> None:
         self._stack, self._executor, self._depth = stack, executor, depth
         self._fetched: dict[int, Future[Array]] = {}
         self._last: int | None = None

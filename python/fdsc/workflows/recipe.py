@@ -11,20 +11,11 @@ from typing import Any
 import fdsc
 from fdsc.io.admission import admit
 from fdsc.io.errors import FileError
-from fdsc.io.marks import Derivation
+from fdsc.io.marks import Derivation, Kind
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.search import only_scans
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """A denoiser, and a description that changes whenever its results would."""
-
-    denoiser: "fdsc.Denoiser"
-    derivation: Derivation
-    version: str
-    overlap: bool  # whether reading and writing may take threads of their own
+from fdsc.workflows.selection import Selection
 
 
 @dataclass(frozen=True)
@@ -34,8 +25,10 @@ class Settings:
     references: Sequence[Path] = ()
     dictionary: Path | None = None
     noise: float | Path | None = None
+    noise_level: float | None = None
     threads: int | None = None
     spacing: Sequence[float] | None = None  # (z, y, x) in mm, in place of each scan's own
+    selection: Selection = field(default_factory=Selection)
     options: dict[str, Any] = field(default_factory=dict)
 
     @property
@@ -43,32 +36,65 @@ class Settings:
         """The files and folders that these settings read."""
         return [p for p in (*self.references, self.dictionary, self.noise) if isinstance(p, Path)]
 
-    def prepare(self, progress: Callable[[float], None] | None = None) -> Recipe:
-        """Load or build the dictionary, and prepare the denoiser."""
-        described = {"noise": self.noise, "spacing": self.spacing, **self.options}
-        noise: Any = self.noise
-        if isinstance(self.noise, Path):
-            noise = fdsc.NoiseModel.load(self.noise)
-            described["noise"] = f"model {hashlib.sha256(self.noise.read_bytes()).hexdigest()[:16]}"
+    def check(self) -> None:
+        """Refuse what does not go together, before a scan is read or a dictionary is built."""
         if self.dictionary and self.dictionary.is_dir():
-            raise FileError(
-                self.dictionary, "is a folder, not a dictionary; images go to --reference"
-            )
+            cause = "is a folder, not a dictionary; images go to --reference"
+            raise FileError(self.dictionary, cause)
         for path in self.references:
             if path.suffix == ".fdsc":
                 raise FileError(path, "is a dictionary, not images; it goes to --dictionary")
+        if self.noise_level is not None and isinstance(self.noise, float):
+            raise ValueError("give --noise-level for CT noise or --noise for white noise, not both")
+        self._denoiser(fdsc.Dictionary.builtin() if self.references or self.dictionary else None)
+
+    def prepare(self, progress: Callable[[float], None] | None = None) -> "Recipe":
+        """Load or build the dictionary, and prepare the denoiser."""
+        dictionary = None
         if self.references:
             slices = ReferenceSlices(self.references)
             dictionary = fdsc.Dictionary.build(slices, threads=self.threads, progress=progress)
         elif self.dictionary:
             dictionary = fdsc.Dictionary.load(self.dictionary)
-        else:
-            dictionary = fdsc.Dictionary.builtin()
-        denoiser = fdsc.Denoiser(dictionary, noise=noise, threads=self.threads, **self.options)
-        described["dictionary"] = dictionary.digest
+        denoiser = self._denoiser(dictionary)
+        described: dict[str, Any] = {"method": denoiser.method, **self.options}
+        described |= {"noise": self.noise, "noise_level": self.noise_level}
+        if isinstance(self.noise, Path):
+            described["noise"] = f"model {hashlib.sha256(self.noise.read_bytes()).hexdigest()[:16]}"
+        if self.spacing:
+            described["spacing"] = " x ".join(map(str, self.spacing))
+        if denoiser.method != "learned":
+            described["dictionary"] = (dictionary or fdsc.Dictionary.builtin()).digest
+        described["weights"] = weights = fdsc.weights_digest()  # every method reads noise by them
         choices = ", ".join(f"{k} {v}" for k, v in described.items() if v is not None)
-        derivation = Derivation(f"Denoised by fdsc {fdsc.__version__}: {choices}")
-        return Recipe(denoiser, derivation, fdsc.__version__, overlap=self.threads != 1)
+        return Recipe(self, denoiser, choices.replace("_", " "), fdsc.__version__, weights)
+
+    def _denoiser(self, dictionary: "fdsc.Dictionary | None") -> "fdsc.Denoiser":
+        noise = fdsc.NoiseModel.load(self.noise) if isinstance(self.noise, Path) else self.noise
+        return fdsc.Denoiser(dictionary, noise=noise, threads=self.threads, **self.options)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A denoiser, and a description that changes whenever its results would."""
+
+    settings: Settings
+    denoiser: "fdsc.Denoiser"
+    choices: str  # without any path
+    version: str
+    weights: str  # their digest
+
+    @property
+    def follows_spacing(self) -> bool:
+        """Whether each stack's spacing decides on the use of neighbours."""
+        return self.denoiser.method == "learned" and "neighbours" not in self.settings.options
+
+    def derivation(self, unchanged: str = "") -> Derivation:
+        """Return what a result says of itself, given the reason if it is left `unchanged`."""
+        if unchanged:
+            description = f"Left unchanged by fdsc {self.version}, as {unchanged}: {self.choices}"
+            return Derivation(description, Kind.UNCHANGED.value)
+        return Derivation(f"Denoised by fdsc {self.version}: {self.choices}")
 
 
 class ReferenceSlices(Sequence[Array]):

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fdsc.io import formats
 from fdsc.io.cache import Cache
-from fdsc.io.dicom.attributes import load
+from fdsc.io.dicom.attributes import functional_group, load, text
 from fdsc.io.dicom.derived import DerivedSeries
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
 from fdsc.io.dicom.header import Header
@@ -22,7 +22,7 @@ from fdsc.io.dicom.texts import decoded
 from fdsc.io.errors import FileError, NotAScanError, reading
 from fdsc.io.marks import Derivation, shared_mark
 from fdsc.io.plane import Array, Plane
-from fdsc.io.scan import Scan
+from fdsc.io.scan import Reconstruction, Scan
 from fdsc.io.storage import write_pixels
 
 CACHED_PIXELS = 2**23  # files stay parsed from reading until writing: 32 slices of 512×512
@@ -49,9 +49,19 @@ class DicomSeries(Scan):
         self.name = f"series-{''.join(filter(str.isdecimal, self._series[1]))[:12] or 0}-{digest}"
 
     def title(self) -> str:
-        with reading(self.files[0], "DICOM file"):
-            description = decoded(load(self.files[0], defer_size=4096), "SeriesDescription")
+        description = self.reconstruction().description
         return f"series {self._series[1] or 'without a number'} {description}".strip()
+
+    def reconstruction(self) -> Reconstruction:
+        with reading(self.files[0], "DICOM file"):
+            dataset = load(self.files[0], defer_size=4096)
+            group = functional_group(dataset, 0, "CTReconstructionSequence")
+            thickness = sum(sum(frame.thickness) for frame in self._frames[:1])
+            return Reconstruction(
+                decoded(dataset, "SeriesDescription").strip(),
+                text(group, "ConvolutionKernel"),
+                thickness if thickness > 0 else None,
+            )
 
     def is_continued_by(self, other: "DicomSeries") -> bool:
         """Tell whether another folder holds more of this series, rather than a version of it."""

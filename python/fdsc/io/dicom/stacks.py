@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,7 +27,9 @@ def sort_into_stacks(headers: list[Header]) -> Iterator[tuple[list[Frame], Grid]
         unplaced = len(frames) > 1 and len({(f.position, f.acquisition) for f in frames}) == 1
         if normal is None or not frames[0].position or unplaced:
             sizes = _sizes(frames[0], abs(sum(frames[0].distance)))
-            yield frames, Grid((len(frames), *size), sizes, uneven=bool(_skipped_number(frames)))
+            grid = Grid((len(frames), *size), sizes, uneven=bool(_skipped_number(frames)))
+            repeats = unplaced and any(frames[0].position)  # converters write 0 for "unknown"
+            yield frames, replace(grid, depths=(0.0,) * len(frames) * repeats)
             continue
         depths = np.array([frame.position for frame in frames]) @ normal
         placed = [(float(depths[i]), frames[i]) for i in np.argsort(depths, kind="stable")]
@@ -89,7 +92,7 @@ def _grid(stack: list[Frame], size: tuple[int, int], normal: Array) -> Grid:
         drift = positions - np.linspace(positions[0], positions[-1], len(stack))
         least, most = np.multiply(EVEN_SPACING, np.linalg.norm(step))
         if np.abs(drift).max() > np.clip(ROUNDED_POSITION, least, most):
-            return Grid(shape, _sizes(first, 0), uneven=True)
+            return Grid(shape, _sizes(first, 0), uneven=True, depths=tuple(positions @ normal))
         distance = step @ normal
         onward = step / distance
     directions = np.column_stack([first.orientation[:3], first.orientation[3:], onward])

@@ -1,0 +1,80 @@
+"""The volumes of a time or energy series, read side by side."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fdsc.io.errors import FileError
+from fdsc.io.geometry import Spacing
+from fdsc.io.plane import Array
+from fdsc.io.scan import Stack
+
+SAME_DEPTH = 0.01  # mm
+
+
+class Phases(Sequence[Array]):
+    """A lazy sequence over z of ``(t, y, x)`` arrays, as a joint `Denoiser.stream` takes it.
+
+    Parameters
+    ----------
+    stacks : sequence of Stack
+        The volumes, such as ``scan.stacks``.
+
+    Raises
+    ------
+    FileError
+        If there is only one, or they differ in size or in place.
+    """
+
+    def __init__(self, stacks: Sequence[Stack]) -> None:
+        self._stacks = first, *others = stacks
+        if not others:
+            cause = "holds one volume; joint denoising needs several times or energies"
+            raise FileError(first.scan.path, cause)
+        for number, stack in enumerate(others, start=2):
+            if difference := _difference(stack, first):
+                cause = f"volume {number} of {len(stacks)} {difference}"
+                raise FileError(stack.scan.path, f"{cause}, so they cannot be denoised jointly")
+
+    @property
+    def spacing(self) -> Spacing:
+        """The voxel size that the volumes share."""
+        return self._stacks[0].spacing
+
+    def __len__(self) -> int:
+        return len(self._stacks[0])
+
+    def __getitem__(self, index: Any) -> Any:
+        return np.stack([stack[index] for stack in self._stacks])
+
+    @staticmethod
+    def in_turn(results: Iterable[Array], folder: Path | None = None) -> Iterator[Array]:
+        """Turn ``(t, y, x)`` results into the slices of one volume after another, for `write`.
+
+        All volumes but the first wait in a nameless file in `folder`, or in the temporary folder.
+        """
+        with tempfile.TemporaryFile(dir=folder) as waiting:
+            starts: list[list[int]] = []
+            for first, *others in results:
+                starts.append([])
+                for plane in others:
+                    starts[-1].append(waiting.tell())
+                    np.save(waiting, plane)
+                yield first
+            for volume in zip(*starts, strict=True):
+                for start in volume:
+                    waiting.seek(start)
+                    yield np.load(waiting)
+
+
+def _difference(stack: Stack, first: Stack) -> str:
+    ours, theirs = stack.grid, first.grid
+    if ours.shape != theirs.shape:
+        size, wanted = (" x ".join(map(str, grid.shape)) for grid in (ours, theirs))
+        return f"is {size}, but the first is {wanted}"
+    if ours.coincides_with(theirs) and np.allclose(ours.depths, theirs.depths, 0, SAME_DEPTH):
+        return ""
+    return "lies in another place than the first"
