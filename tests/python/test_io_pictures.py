@@ -273,3 +273,9 @@ def test_tiff_keeps_its_text_and_its_compression(tmp_path, compression, metadata
         assert result.shaped_metadata == source.shaped_metadata
         assert result.pages.first.software.endswith("Recon 2")
         assert np.array_equal(result.asarray(), WORDS + 1)
+
+
+def test_ome_without_sizes_has_those_of_its_resolution(tmp_path):
+    metric = {"resolution": (50, 25), "resolutionunit": "centimeter"}
+    tifffile.imwrite(tmp_path / "in.ome.tif", WORDS, metadata={"axes": "ZYX"}, **metric)
+    assert io.read(tmp_path / "in.ome.tif").spacing == pytest.approx((0.4, 0.2))

@@ -62,7 +62,7 @@ class TiffFile(Scan):
             self._calibration = imagej.calibration(tiff.imagej_metadata or {})
             self.mark = Mark.parse(page.software)
             if page.is_ome:
-                grid = self._follow_ome(path, page)
+                grid = self._follow_ome(path, tiff)
             else:
                 _check_axes(path, dict(zip(axes, self._leading, strict=True)))
                 depth = self._planes if self._planes > 1 else (1, *self._leading)[-1]
@@ -71,12 +71,14 @@ class TiffFile(Scan):
         if page.samplesperpixel > 2:
             self.plane(0)  # only the pixels tell grey from colour
 
-    def _follow_ome(self, path: Path, page: Any) -> Grid:
+    def _follow_ome(self, path: Path, tiff: Any) -> Grid:
+        page = tiff.pages.first
         xml, count = self._options["description"], len(self._offsets)
         planes = ome.read(path, xml, count, page.samplesperpixel)
         self._offsets = [self._offsets[number] for number in planes.pages]
         self._options["description"] = ome.for_result(xml, count)
-        return Grid((planes.depth, page.imagelength, page.imagewidth), planes.sizes)
+        grid = Grid((planes.depth, page.imagelength, page.imagewidth), planes.sizes)
+        return grid if grid.spacing or grid.lacks else _grid(tiff, grid.shape, "Z")
 
     def _page(self, index: int) -> Array:
         """Read one slice, with its channels last."""
