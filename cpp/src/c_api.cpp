@@ -128,6 +128,7 @@ fdsc::Options to_options(const fdsc_options* from) {
   if (from->neighbours != FDSC_NEIGHBOURS_BY_SPACING) {
     options.neighbours = from->neighbours == FDSC_NEIGHBOURS_ALWAYS;
   }
+  if (!(from->target_noise < 0)) options.target_noise = from->target_noise;
   const bool has_sigma = !(from->noise_sigma < 0);  // NaN goes on, to be refused
   fdsc::detail::require(!has_sigma || from->noise_model == nullptr,
                         "give noise_sigma or noise_model, not both");
@@ -232,6 +233,7 @@ fdsc_options fdsc_default_options() {
   options.preset = static_cast<int>(defaults.preset);
   options.strength = defaults.strength;
   options.noise_sigma = -1;
+  options.target_noise = -1;
   options.gamma = defaults.gamma;
   options.eta = defaults.eta;
   return options;
@@ -261,6 +263,20 @@ fdsc_status fdsc_denoiser_part(const fdsc_denoiser* denoiser, const fdsc_image* 
     given("denoiser", denoiser)
         ->value.part(to_image(given("input", input)), first, to_view(given("output", output)),
                      to_execution(execution));
+  });
+}
+
+fdsc_status fdsc_denoiser_joint(const fdsc_denoiser* denoiser, const fdsc_image* volumes,
+                                size_t count, ptrdiff_t first, const fdsc_view* outputs,
+                                const fdsc_execution* execution) {
+  return guarded([&] {
+    std::vector<fdsc::Image> images(count);
+    std::vector<fdsc::View> views(count);
+    for (size_t i = 0; i < count; ++i) {
+      images[i] = to_image(given("volumes", volumes) + i);
+      views[i] = to_view(given("outputs", outputs) + i);
+    }
+    given("denoiser", denoiser)->value.joint(images, first, views, to_execution(execution));
   });
 }
 

@@ -26,8 +26,12 @@ set(FDSC_SOURCES
   src/noise/readings.cpp
   src/noise/remover.cpp
   src/noise/spectrum.cpp
+  src/pipeline/components.cpp
   src/pipeline/denoiser.cpp
   src/pipeline/driver.cpp
+  src/pipeline/finish.cpp
+  src/pipeline/joint.cpp
+  src/pipeline/leftovers.cpp
   src/support/checks.cpp
   src/support/eigensystem.cpp
   src/support/embedded.cpp

@@ -174,13 +174,30 @@ void bind_denoiser(py::module_& module) {
       .def_readwrite("water", &Options::water)
       .def_readwrite("gamma", &Options::gamma)
       .def_readwrite("eta", &Options::eta)
-      .def_readwrite("neighbours", &Options::neighbours);
+      .def_readwrite("neighbours", &Options::neighbours)
+      .def_readwrite("target_noise", &Options::target_noise);
   py::class_<fdsc::Denoiser>(module, "Denoiser")
       .def(py::init<const fdsc::Dictionary&, const Options&>(),
            py::call_guard<py::gil_scoped_release>())
       .def(py::init<const Options&>(), py::call_guard<py::gil_scoped_release>())
       .def("measures_spectrum", &fdsc::Denoiser::measures_spectrum)
       .def("reach", &fdsc::Denoiser::reach)
+      .def("joint",
+           [](const fdsc::Denoiser& denoiser, const std::vector<py::array>& volumes,
+              const std::vector<std::optional<py::array>>& masks, std::pair<double, double> spacing,
+              Index first, const std::vector<py::array>& results, int threads,
+              const py::object& progress) {
+             std::vector<fdsc::Image> inputs;
+             std::vector<fdsc::View> outputs;
+             for (std::size_t i = 0; i < volumes.size(); ++i) {
+               fdsc::Image& input = inputs.emplace_back(image(volumes[i], masks.at(i)));
+               std::tie(input.slice_spacing, input.pixel_spacing) = spacing;
+               outputs.push_back(view(results.at(i)));
+             }
+             released(threads, progress, [&](const auto& execution) {
+               denoiser.joint(inputs, first, outputs, execution);
+             });
+           })
       .def("part", [](const fdsc::Denoiser& denoiser, const py::array& pixels,
                       const std::optional<py::array>& mask, std::pair<double, double> spacing,
                       const std::variant<std::monostate, py::array, double>& level, Index first,

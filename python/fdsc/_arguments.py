@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
 from typing import Any
@@ -18,14 +19,15 @@ _READ_IN_PLACE = tuple(map(np.dtype, ("f4", "f8", "i2", "u2", "u1")))
 _MAX_CHANNELS = 4  # a last axis this short is not the width of a slice
 # Two equal axes of at least this length are a slice, if the last one is under that share of them.
 _MATRICES = {512: 1.0, 256: 0.5}
+_SHORTEST_MATRIX = 64
 
 
-def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] = (2, 3)) -> Array:
+def samples(name: str, values: ArrayLike, dimensions: tuple[int, ...] | None = (2, 3)) -> Array:
     """An array that the core can read, copied only if it must be. Masked values become NaN."""
     array = np.asanyarray(values)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must have a real dtype, not {array.dtype}")
-    if array.ndim not in dimensions:
+    if dimensions and array.ndim not in dimensions:
         allowed = " or ".join(map(str, dimensions))
         raise ValueError(f"{name} must have {allowed} dimensions, not shape {array.shape}")
     exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
@@ -47,9 +49,7 @@ def image_array(image: ArrayLike) -> Array:
     """A user's own image, which unlike a stack of ours may be a slip."""
     if isinstance(image, str | os.PathLike):
         raise TypeError("image must be an array, not a path; use fdsc.io.read(path).values")
-    array = np.asanyarray(image)
-    check_order(array.shape)
-    return array
+    return np.asanyarray(image)
 
 
 def has_slices_last(shape: tuple[int, ...], shortest_side: int = _MAX_CHANNELS + 1) -> bool:
@@ -63,11 +63,18 @@ def has_slices_last(shape: tuple[int, ...], shortest_side: int = _MAX_CHANNELS +
 
 
 def check_order(shape: tuple[int, ...]) -> None:
-    if has_slices_last(shape, shortest_side=64):
+    """Refuse a shape whose slices surely come last, and warn of one whose slices may."""
+    said = f"image has shape {shape}, so its"
+    if len(shape) == 4 and shape[0] == shape[1] >= _SHORTEST_MATRIX and shape[2] != shape[3]:
         raise ValueError(
-            f"image has shape {shape}, so its slices or channels seem to come last; give "
-            "(z, y, x), as np.moveaxis(image, -1, 0) does"
+            f"{said} order seems to be nibabel's (x, y, z, t); give "
+            "(t, z, y, x), as image.T does, or state axis=1"
         )
+    advice = "give axis=-1, or axis=-3 if it is (z, y, x)"
+    if has_slices_last(shape, _SHORTEST_MATRIX):
+        raise ValueError(f"{said} slices or channels seem to come last; {advice}")
+    if len(shape) >= 3 and shape[-1] != shape[-2] == shape[-3] >= _SHORTEST_MATRIX:
+        warnings.warn(f"{said} slices may come last; {advice}", stacklevel=4)
 
 
 def exceeds_limits(shape: Sequence[int]) -> bool:
@@ -108,7 +115,7 @@ def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
 
 
 def check_fit(name: str, own: tuple[int, ...], shape: tuple[int, ...]) -> None:
-    if own not in (shape, shape[-2:]):
+    if len(own) < 2 or own != shape[-len(own) :]:
         raise ValueError(f"{name} must have the image's shape {shape}, not {own}")
 
 
@@ -127,6 +134,12 @@ def number(name: str, value: object) -> float:
 
 def optional_number(name: str, value: object) -> float | None:
     return None if value is None else number(name, value)
+
+
+def optional_flag(name: str, value: object) -> bool | None:
+    if not isinstance(value, bool | np.bool_ | None):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return None if value is None else bool(value)
 
 
 def integer(name: str, value: object, lowest: int = 1, highest: int = 2**31 - 1) -> int:
@@ -168,4 +181,4 @@ def level_samples(level: ArrayLike | None, shape: tuple[int, ...]) -> Array | fl
     if level is None or np.ndim(level) == 0:
         return optional_number("noise_level", level)
     check_fit("noise_level", np.shape(level), shape)
-    return np.broadcast_to(samples("noise_level", level), shape)
+    return np.broadcast_to(samples("noise_level", level, None), shape)

@@ -67,6 +67,7 @@ class Options:
     gamma: float
     eta: float
     neighbours: bool | None
+    target_noise: float | None
 
 class Denoiser:
     @overload
@@ -75,6 +76,17 @@ class Denoiser:
     def __init__(self, options: Options, /) -> None: ...
     def measures_spectrum(self) -> bool: ...
     def reach(self, slice_spacing: float, pixel_spacing: float, /) -> int: ...
+    def joint(
+        self,
+        volumes: Sequence[_Array],
+        masks: Sequence[_Array | None],
+        spacing: tuple[float, float],
+        first: int,
+        results: Sequence[_Array],
+        threads: int,
+        progress: _Progress,
+        /,
+    ) -> None: ...
     def part(
         self,
         pixels: _Array,

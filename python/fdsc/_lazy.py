@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import dask.array as da
 import numpy as np
@@ -11,56 +11,45 @@ from dask.delayed import delayed
 
 from fdsc import _arguments as arguments
 from fdsc._arguments import Array
-
-if TYPE_CHECKING:
-    from fdsc._denoiser import Denoiser
+from fdsc._engine import Engine, Series
 
 
-def denoise_lazily(
-    denoiser: "Denoiser", image: Any, mask: Any, spacing: Sequence[float] | None, noise_level: Any
-) -> Any:
+def denoise_lazily(engine: Engine, series: Series) -> Any:
     """The same pixels as for the array in memory, in the image's own chunks."""
-    # A stand-in of the same dtype and dimensions shows wrong arguments now, not on a worker.
-    arguments.samples("image", np.empty((0,) * image.ndim, image.dtype))
-    arguments.check_shape("image", image.shape)
-    arguments.check_order(image.shape)
-    maps = {}
-    if mask is not None:
-        maps["mask"] = da.asarray(mask)
-        arguments.check_mask(maps["mask"], image.shape)
-        if not isinstance(mask, da.Array):
-            arguments.check_not_empty(mask)
-    if np.ndim(noise_level) > 0:
-        maps["level"], noise_level = da.asarray(noise_level), None
-        arguments.check_fit("noise_level", maps["level"].shape, image.shape)
+    image = series.image
+    # A stand-in of the same dtype shows wrong arguments now, not on a worker.
+    level = None if np.ndim(series.noise_level) else series.noise_level
+    stand_in = np.zeros((1,) * image.ndim, image.dtype)
+    engine.part(Series(stand_in, None, 1 if np.ndim(series.noise_level) else level, series.spacing))
 
-    reach = denoiser.reach(spacing)
-    volume = (image if image.ndim == 3 else image[np.newaxis]).rechunk(("auto", -1, -1))
-    depths = volume.chunks[0]
-    if image.ndim == 3 and image.chunksize[0] < max(depths):
-        depths = image.chunks[0]
-    reach = min(reach, len(volume) - 1)
+    volume = image[np.newaxis] if image.ndim == 2 else image
+    own_depths = volume.chunks[0]
+    volume = volume.rechunk(("auto", *[-1] * (volume.ndim - 1)))
+    depths = min(own_depths, volume.chunks[0], key=max)
+    reach = min(engine.reach(series.spacing), len(volume) - 1)
     chunks = (ensure_minimum_chunksize(reach, depths), *volume.chunks[1:])
-    arrays = {"image": volume} | {name: da.broadcast_to(maps[name], volume.shape) for name in maps}
-    arrays = {name: array.rechunk(chunks) for name, array in arrays.items()}
+    given = {"image": volume, "mask": series.mask, "noise_level": series.noise_level}
+    arrays = {
+        name: da.broadcast_to(da.asarray(values), volume.shape).rechunk(chunks)
+        for name, values in given.items()
+        if np.ndim(values)
+    }
 
     # Which slices the model needs shows only as they are read, so its task fetches them itself.
-    fitted = delayed(partial(denoiser._fitted_to, volume.shape, partial(_fetch, arrays)))()
-    blocks = [overlap(array, depth={0: reach}, boundary="none") for array in arrays.values()]
-    dtype = arguments.result_dtype(image.dtype)
+    fitted = delayed(partial(engine.fitted_to, volume.shape, partial(_fetch, arrays)))()
     result = da.map_blocks(
         _denoise_block,
-        *blocks,
+        *(overlap(array, depth={0: reach}, boundary="none") for array in arrays.values()),
         names=tuple(arrays),
-        denoiser=fitted,
-        noise_level=arguments.optional_number("noise_level", noise_level),
-        spacing=spacing,
+        engine=fitted,
+        level=level,
+        spacing=series.spacing,
         reach=reach,
         depths=chunks[0],
         chunks=chunks,
-        meta=da.utils.meta_from_array(volume, dtype=dtype),
+        meta=da.utils.meta_from_array(volume, dtype=arguments.result_dtype(image.dtype)),
     )
-    return (result if image.ndim == 3 else result[0]).rechunk(image.chunks)
+    return (result[0] if image.ndim == 2 else result).rechunk(image.chunks)
 
 
 def _fetch(arrays: dict[str, Any], sample: list[int]) -> tuple[Array, Array | None]:
@@ -71,14 +60,13 @@ def _fetch(arrays: dict[str, Any], sample: list[int]) -> tuple[Array, Array | No
 def _denoise_block(
     *blocks: Array,
     names: tuple[str, ...],
-    denoiser: "Denoiser",
-    noise_level: float | None,
+    engine: Engine,
+    level: float | None,
     spacing: Sequence[float] | None,
     reach: int,
     depths: tuple[int, ...],
     block_id: tuple[int, ...],
 ) -> Array:
+    given = {"noise_level": level} | dict(zip(names, blocks, strict=True))
     first = reach if block_id[0] > 0 else 0
-    given, wanted = dict(zip(names, blocks, strict=True)), slice(first, first + depths[block_id[0]])
-    level = given.get("level", noise_level)
-    return denoiser._part(given["image"], given.get("mask"), level, spacing, wanted)
+    return engine.part(Series(**given, spacing=spacing), slice(first, first + depths[block_id[0]]))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -13,6 +13,7 @@ from fdsc import _core
 from fdsc._arguments import (
     Array,
     check_not_empty,
+    check_order,
     image_array,
     mask_samples,
     optional_number,
@@ -28,7 +29,7 @@ Measure = TypeVar("Measure", float, _core.NoiseModel)
 _SPECTRUM_SHAPE = (_core.NoiseModel.spectrum_size,) * 2
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class NoiseModel:
     """What `estimate_noise` finds.
 
@@ -42,22 +43,31 @@ class NoiseModel:
     spectrum
         Noise power on a 32 × 32 grid in FFT order (`numpy.fft.fftfreq(32)`), with a mean of 1.
     map
-        The standard deviation at each pixel of the image, and 0 at padding.
+        The standard deviation at each pixel of the image, and 0 at padding. It belongs to one
+        image, so it is not saved.
     """
 
     sigma: float
-    spectrum: NDArray[np.float32] = field(repr=False)
-    map: NDArray[np.float32] = field(repr=False)
+    spectrum: NDArray[np.float32]
+    map: NDArray[np.float32]
 
     def __post_init__(self) -> None:
         if np.shape(self.spectrum) != _SPECTRUM_SHAPE:
             raise ValueError(f"spectrum must have shape {_SPECTRUM_SHAPE}")
 
+    def __repr__(self) -> str:
+        axis = np.fft.fftfreq(len(self.spectrum))
+        power = np.asarray(self.spectrum, float)
+        mean = np.sum(np.hypot(axis[:, None], axis) * power) / (power.sum() or np.nan)
+        levels = f"a map of {np.shape(self.map)}" if np.size(self.map) else "no map"
+        facts = f"sigma {self.sigma:.3g}, mean frequency {mean:.2f} cycles/pixel, {levels}"
+        return f"<fdsc.NoiseModel: {facts}>"
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a NumPy archive under exactly this name, atomically. It replaces only a model."""
         output = NoiseModelFile(Path(path), overwrite=True)
         with output.staged() as staged, staged.open("wb") as file:
-            np.savez(file, sigma=self.sigma, spectrum=self.spectrum, map=self.map)
+            np.savez(file, sigma=self.sigma, spectrum=self.spectrum, map=np.empty(0, np.float32))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -114,6 +124,7 @@ def estimate_noise(
     image: ArrayLike,
     *,
     mask: ArrayLike | None = None,
+    axis: int | None = None,
     water: float | None = None,
     threads: int | None = None,
 ) -> NoiseModel:
@@ -121,7 +132,20 @@ def estimate_noise(
 
     The arguments are those of `denoise`.
     """
-    pixels = slices("image", image_array(image))
+    values = image_array(image)
+    if axis is None:
+        check_order(values.shape)
+    elif values.ndim == 3:
+        moved = [
+            np.moveaxis(part, axis, 0) if np.ndim(part) == 3 else part for part in (values, mask)
+        ]
+        model = _estimate(moved[0], moved[1], water, threads)
+        return replace(model, map=np.moveaxis(model.map, 0, axis))
+    return _estimate(values, mask, water, threads)
+
+
+def _estimate(image: Any, mask: Any, water: float | None, threads: int | None) -> NoiseModel:
+    pixels = slices("image", image)
     data = mask_samples(mask, pixels.shape)
     check_not_empty(data)
     settings = optional_number("water", water), thread_count(threads)

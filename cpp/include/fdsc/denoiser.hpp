@@ -17,6 +17,8 @@ class Driver;
 enum class Method { grouped, fdsc2, learned, automatic };
 enum class Preset { fast, balanced, best };
 
+constexpr int max_joint_volumes = 1024;
+
 struct Options {
   Method method = Method::automatic;
   /// The trade of time for quality. FD-SC2 has none.
@@ -34,6 +36,9 @@ struct Options {
   double eta = 0;
   /// Whether a slice is denoised with its neighbours. Without it, the image's spacing decides.
   std::optional<bool> neighbours;
+  /// In place of a strength: the standard deviation to leave in flat tissue, in the image's units.
+  /// The noise keeps its spectrum. A slice that has no more than this is copied.
+  std::optional<double> target_noise;
 };
 
 /// Prepares once and denoises often. Any number of threads may call it at once; copies share it.
@@ -49,6 +54,11 @@ class FDSC_EXPORT Denoiser {
   /// Denoises only as many slices as `output` holds, from slice `first` on. With reach() further
   /// slices on each side, the parts of a series join without a seam, unless it measures_spectrum().
   void part(const Image& input, Index first, View output, const Execution& execution = {}) const;
+
+  /// Like part(), for volumes of one place and shape, such as the times of a perfusion scan or the
+  /// energies of a spectral one. They are denoised together, with the spacing of the first.
+  void joint(const std::vector<Image>& volumes, Index first, const std::vector<View>& outputs,
+             const Execution& execution = {}) const;
 
   /// How many neighbours on each side a slice's result depends on, at this spacing.
   int reach(double slice_spacing, double pixel_spacing) const;

@@ -140,6 +140,8 @@ typedef struct fdsc_options {
   double gamma; /* FD-SC2 only */
   double eta;   /* FD-SC2 only */
   int neighbours;
+  double
+      target_noise; /* the standard deviation to leave, in place of a strength; negative for none */
 } fdsc_options;
 
 FDSC_EXPORT fdsc_options fdsc_default_options(void);
@@ -155,6 +157,12 @@ FDSC_EXPORT fdsc_status fdsc_denoiser_run(const fdsc_denoiser* denoiser, const f
 FDSC_EXPORT fdsc_status fdsc_denoiser_part(const fdsc_denoiser* denoiser, const fdsc_image* input,
                                            ptrdiff_t first, const fdsc_view* output,
                                            const fdsc_execution* execution);
+/* The same for `count` volumes of one place, such as times or energies, which are denoised
+ * together. */
+FDSC_EXPORT fdsc_status fdsc_denoiser_joint(const fdsc_denoiser* denoiser,
+                                            const fdsc_image* volumes, size_t count,
+                                            ptrdiff_t first, const fdsc_view* outputs,
+                                            const fdsc_execution* execution);
 FDSC_EXPORT fdsc_status fdsc_denoiser_reach(const fdsc_denoiser* denoiser, double slice_spacing,
                                             double pixel_spacing, int* reach);
 /* NULL is ignored. */

@@ -18,18 +18,26 @@ struct Workspace {
   Bands bands;
   Composition composition;
   Pursuit<float>::Workspace pursuit;
+  Buffer<float> sigmas;
   Buffer<float> patches;
   Buffer<float> coordinates;
   Buffer<float> coefficients;
   Buffer<float> estimates;
 };
 
+/// The noise in one row of a tile.
+struct NoiseRow {
+  /// All that lies above the low band.
+  const float* detail;
+  /// The part of that in the mid band, if the coder would keep more of it than of the rest.
+  const float* mid = nullptr;
+  /// Null where the low band is not cleaned.
+  const float* low = nullptr;
+};
+
 /// One part of one slice to code. All values are in the slice's working units.
 struct Tile {
-  /// Receives the noise in `count` pixels from (y, x) on: what lies above the low band, and what
-  /// lies in it. That is null where it is not cleaned.
-  using Sink =
-      std::function<void(Index y, Index x, Index count, const float* detail, const float* low)>;
+  using Sink = std::function<void(Index y, const NoiseRow& noise)>;
 
   Region region;
   const Stack& stack;

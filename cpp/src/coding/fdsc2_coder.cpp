@@ -93,7 +93,7 @@ void Fdsc2Coder::code(const Tile& tile, float factor) const {
   std::array<float, Tiles::usual_side> removed{};
   for (Index y = region.top; y < region.bottom(); ++y) {
     composition.removed(y, eta_, removed.data());
-    tile.sink(y, region.left, region.columns, removed.data(), nullptr);
+    tile.sink(y, {removed.data()});
   }
 }
 

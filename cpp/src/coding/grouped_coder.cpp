@@ -58,20 +58,6 @@ Slice as_slice(const Matrix& plane) {
   return Slice(ConstView(plane[0], {plane.rows(), plane.columns()}, {0, plane.stride(), 1}));
 }
 
-/// The means of 2x2 pixels; padding in any of them makes padding.
-Matrix halved(const Slice& slice, const Region& cells) {
-  Matrix half(cells.rows, cells.columns);
-  Matrix rows(2, 2 * cells.columns);
-  for (Index y = 0; y < cells.rows; ++y) {
-    slice.read({2 * (cells.top + y), 2 * cells.left, 2, rows.columns()}, rows[0], rows.stride());
-    for (Index x = 0; x < cells.columns; ++x) {
-      half[y][x] =
-          (rows[0][2 * x] + rows[1][2 * x] + (rows[0][2 * x + 1] + rows[1][2 * x + 1])) / 4;
-    }
-  }
-  return half;
-}
-
 /// The low band's noise: the smooth part of what coding at half size removes, enlarged.
 Matrix low_band_noise(const Scale& coarse, float factor, const Tile& tile) {
   constexpr Index smoothing = 4;  // what the narrow filter and the enlarging read around a cell
@@ -79,7 +65,10 @@ Matrix low_band_noise(const Scale& coarse, float factor, const Tile& tile) {
   const Region cells = tile.region.halved();
   const Region outer = cells.grown(smoothing + context);
   const Region coded{context, context, cells.rows + 2 * smoothing, cells.columns + 2 * smoothing};
-  const Matrix half = halved(*tile.stack.middle, outer);
+  Matrix half(outer.rows, outer.columns);
+  Matrix pair(2, 2 * outer.columns);
+  for (Index y = 0; y < outer.rows; ++y)
+    read_halved(*tile.stack.middle, outer.top + y, outer.left, pair, half[y]);
   const auto variance_at = [&, full = variance_of(tile.noise, factor)](float y, float x) {
     return full(2 * (outer.top + y), 2 * (outer.left + x));
   };
@@ -131,8 +120,8 @@ class GroupedCoder final : public Coder {
       std::array<float, Tiles::usual_side> detail{};
       for (Index y = region.top; y < region.bottom(); ++y) {
         tile.workspace.composition.removed(y, 0, detail.data());
-        tile.sink(y, region.left, region.columns, detail.data(),
-                  tile.cleans_low_band ? low[y - region.top] : nullptr);
+        tile.sink(y,
+                  {detail.data(), nullptr, tile.cleans_low_band ? low[y - region.top] : nullptr});
       }
     };
   }

@@ -16,8 +16,9 @@ void code(Preset preset, float overstatement, const Tile& tile) {
     const Index rows = std::min(strip_rows, tile.region.bottom() - top);
     bands.split(noise, {top - around.top, left, rows, tile.region.columns});
     for (Index y = top; y < top + rows; ++y) {
-      tile.sink(y, tile.region.left, tile.region.columns, bands.detail(y - around.top, left),
-                tile.cleans_low_band ? bands.low(y - around.top, left) : nullptr);
+      const Index row = y - around.top;
+      tile.sink(y, {bands.detail(row, left), bands.mid(row, left),
+                    tile.cleans_low_band ? bands.low(row, left) : nullptr});
     }
   }
 }

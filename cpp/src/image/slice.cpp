@@ -242,6 +242,15 @@ void Slice::write_changed(Index y, Index x, Index count, const float* change,
                               row_of(output, y, x));
 }
 
+void read_halved(const Slice& slice, Index y, Index x, Matrix& pair, float* out) {
+  slice.read({2 * y, 2 * x, 2, pair.columns()}, pair[0], pair.stride());
+  const float* upper = pair[0];
+  const float* lower = pair[1];
+  for (Index i = 0; i < pair.columns() / 2; ++i) {
+    out[i] = (upper[2 * i] + lower[2 * i] + (upper[2 * i + 1] + lower[2 * i + 1])) / 4;
+  }
+}
+
 }  // namespace detail
 
 void find_data(const Image& image, View mask, const Execution& execution) {

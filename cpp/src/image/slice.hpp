@@ -61,4 +61,8 @@ class Slice {
   kernels::Units units_{0, 1, std::numeric_limits<float>::max()};
 };
 
+/// One row of the means of 2x2 pixels, from cell (y, x) on; padding in any of them makes padding.
+/// `pair` is scratch for the two rows of pixels, and sets the length.
+void read_halved(const Slice& slice, Index y, Index x, Matrix& pair, float* out);
+
 }  // namespace fdsc::detail

@@ -42,6 +42,41 @@ class Mean {
   float weight_ = 0;
 };
 
+/// Text, bars and the like can pass for loud noise. Real noise changes slowly, so a block that
+/// reads far more than most of the sure ones about it, or failing those in the slice, is set aside.
+void set_aside_loud_islands(Readings& readings) {
+  constexpr float sure = 0.3F;
+  constexpr float octaves_over_near = 1.1F;
+  constexpr float octaves_over_far = 1.6F;
+  constexpr Index radius = 2;
+  const std::vector<Reading> blocks = readings.blocks;
+  const Shape grid{readings.down.count, readings.across.count};
+  std::vector<float> found;
+  const auto find_sure = [&](const Region& part) {
+    found.clear();
+    for (Index y = part.top; y < part.bottom(); ++y) {
+      for (Index x = part.left; x < part.right(); ++x) {
+        const Reading& reading = blocks[y * grid.columns + x];
+        if (reading.noisy && reading.doubt < sure) found.push_back(reading.log_sigma);
+      }
+    }
+    return !found.empty();
+  };
+  if (!find_sure({0, 0, grid.rows, grid.columns})) return;
+  const float far_limit = quantile(found, 0.5) + octaves_over_far;
+  for (Index i = 0; i < count_of(blocks); ++i) {
+    if (!blocks[i].noisy) continue;
+    const Region own{i / grid.columns, i % grid.columns, 1, 1};
+    const float own_level = blocks[i].log_sigma;
+    const auto is_quieter = [&](float other) { return other + octaves_over_near < own_level; };
+    const bool is_loud =
+        find_sure(own.grown(radius).within(grid))
+            ? 2 * std::count_if(found.begin(), found.end(), is_quieter) > count_of(found)
+            : own_level > far_limit;
+    if (is_loud) readings.blocks[i] = {};
+  }
+}
+
 /// Between the values of two blocks along an axis.
 struct Between {
   Index before;
@@ -68,6 +103,7 @@ NoiseLevel::NoiseLevel(Readings readings, std::optional<double> water)
   }
   if (noisy <= least_noisy_share * varying) return;
 
+  set_aside_loud_islands(readings_);
   find_object(water);
   const Values object = usual_values(true).value_or(Values{});
   const Values air = usual_values(false).value_or(object);
@@ -179,7 +215,7 @@ Texture NoiseLevel::texture_at(float y, float x) const {
 void NoiseLevel::sigmas(const Region& region, float factor, float* out, Index stride) const {
   const Index columns = region.columns;
   if (map_) map_->read(region, out, stride);
-  if (map_ || is_uniform_) {
+  if (is_given()) {
     const auto uniform = static_cast<float>(factor * typical_sigma_);
     for (Index y = 0; y < region.rows; ++y, out += stride) {
       if (!map_) std::fill_n(out, columns, uniform);

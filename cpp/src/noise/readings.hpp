@@ -27,7 +27,7 @@ struct BlockAxis {
 };
 
 struct Reading {
-  /// False for padding and constants, of which nothing else is set.
+  /// False where there is nothing to read, as in padding or a constant.
   bool varies = false;
   /// Whether it shows any noise beside its structure.
   bool noisy = false;

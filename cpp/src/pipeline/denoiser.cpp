@@ -1,6 +1,8 @@
 #include "fdsc/denoiser.hpp"
 
-#include "pipeline/driver.hpp"
+#include <deque>
+
+#include "pipeline/joint.hpp"
 #include "support/checks.hpp"
 #include "support/views.hpp"
 
@@ -23,13 +25,27 @@ void require_options(const Options& options) {
     require_at_least_zero("noise", *sigma);
   }
   if (const auto* model = std::get_if<NoiseModel>(&options.noise)) spectrum_of(*model);
+  if (!options.target_noise) return;
+  require_at_least_zero("target_noise", *options.target_noise);
+  require(options.strength == 1, "give target_noise or strength, not both");
+  require(options.method != Method::fdsc2, "target_noise does not apply to method fdsc2");
+}
+
+void require_part(const Image& input, Index first, const View& output) {
+  require_image(input);
+  const Shape shape = input.pixels.shape;
+  require_slices("output", output);
+  require_shape("output", output, {output.shape.slices, shape.rows, shape.columns});
+  require(first >= 0 && first <= shape.slices - output.shape.slices,
+          "first and the output's slices must lie within the input");
+  require_noise_level(input);
 }
 
 /// `dictionary` is null where none was given.
-std::shared_ptr<const Driver> make_driver(SharedDictionary dictionary, const Options& options,
+std::shared_ptr<const Driver> make_driver(SharedDictionary dictionary, Options options,
                                           SharedDictionary (*builtin)()) {
   require_options(options);
-  Method method = options.method;
+  Method& method = options.method;
   if (method == Method::automatic) method = dictionary ? Method::grouped : Method::learned;
   if (method == Method::learned) {
     require(!dictionary, "a dictionary serves only methods grouped and fdsc2, not learned");
@@ -62,18 +78,41 @@ void Denoiser::operator()(const Image& input, View output, const Execution& exec
 
 void Denoiser::part(const Image& input, Index first, View output,
                     const Execution& execution) const {
-  require_image(input);
-  const Shape shape = input.pixels.shape;
-  require_slices("output", output);
-  require_shape("output", output, {output.shape.slices, shape.rows, shape.columns});
-  require(first >= 0 && first <= shape.slices - output.shape.slices,
-          "first and the output's slices must lie within the input");
-  require_noise_level(input);
+  require_part(input, first, output);
   Team team(execution);
   const StableInput stable(input.pixels, output);
   Image image = input;
   image.pixels = stable.view();
-  driver_->run(image, first, output, team);
+  driver_->run(image, first, output, team, 1);
+  team.finish();
+}
+
+void Denoiser::joint(const std::vector<Image>& volumes, Index first,
+                     const std::vector<View>& outputs, const Execution& execution) const {
+  const Options& options = driver_->options();
+  require(options.method == Method::learned, "joint denoising needs method learned");
+  require(!options.target_noise && !std::holds_alternative<double>(options.noise),
+          "joint denoising takes neither target_noise nor the sigma of white noise");
+  require_between("the number of volumes", static_cast<double>(volumes.size()), 1,
+                  max_joint_volumes);
+  require(outputs.size() == volumes.size(), "there must be an output for each volume");
+  std::deque<StableInput> stable;
+  std::vector<Image> images = volumes;
+  for (std::size_t v = 0; v < volumes.size(); ++v) {
+    const std::string name = "volume " + std::to_string(v);
+    require_shape(name.c_str(), volumes[v].pixels, volumes[0].pixels.shape);
+    require_shape(("the output of " + name).c_str(), outputs[v], outputs[0].shape);
+    require_part(volumes[v], first, outputs[v]);
+    require(std::holds_alternative<std::monostate>(volumes[v].noise_level),
+            "joint denoising takes no noise_level");
+    for (const View& output : outputs) {
+      images[v].pixels = stable.emplace_back(images[v].pixels, output).view();
+      if (images[v].pixels.data != volumes[v].pixels.data) break;
+      stable.pop_back();
+    }
+  }
+  Team team(execution);
+  denoise_jointly(*driver_, images, first, outputs, team);
   team.finish();
 }
 

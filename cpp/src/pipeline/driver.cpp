@@ -15,21 +15,13 @@ constexpr double widest_gap = 10;
 /// Reading the level takes about this share of the time.
 constexpr double reading_share = 0.15;
 
-/// Takes shares of the noise from a row, and writes it. Padding is copied.
-void write_row(const Slice& slice, Index y, Index x, Index count, float of_detail,
-               const float* detail, float of_low, const float* low, const View& output) {
-  constexpr Index most = 512;
-  std::array<float, most> pixels;
-  std::array<float, most> change;
-  for (Index done = 0; done < count; done += most) {
-    const Index size = std::min(most, count - done);
-    for (Index i = 0; i < size; ++i) change[i] = -of_detail * detail[done + i];
-    for (Index i = 0; low != nullptr && i < size; ++i) change[i] -= of_low * low[done + i];
-    if (!slice.read({y, x + done, 1, size}, pixels.data(), 0)) {
-      for (Index i = 0; i < size; ++i) change[i] = std::isnan(pixels[i]) ? 0 : change[i];
-    }
-    slice.write_changed(y, x + done, size, change.data(), output);
+/// Adds a change to a row, and writes it. Padding is copied.
+void write_row(const Slice& slice, Index y, Index x, Index count, float* change, float* pixels,
+               const View& output) {
+  if (!slice.read({y, x, 1, count}, pixels, 0)) {
+    for (Index i = 0; i < count; ++i) change[i] = std::isnan(pixels[i]) ? 0 : change[i];
   }
+  slice.write_changed(y, x, count, change, output);
 }
 
 }  // namespace
@@ -76,16 +68,26 @@ class Driver::Batch {
       const Region region = tiles[task % tiles.count()];
       const View target = slices_of(output, i);
       const Finish& finish = driver_.finish_;
-      if (finish.changes_nothing() || !levels_[i].is_noisy() || !slice.has_data(region)) {
+      const NoiseLevel& level = levels_[i];
+      const double scale = slice.units().scale;
+      if (!finish.changes(level, scale) || !slice.has_data(region)) {
         slice.copy(region, target);
         return;
       }
-      const float of_detail = finish.detail();
-      const float of_low = finish.low(levels_[i].typical_texture());
-      const auto write = [&](Index y, Index x, Index count, const float* detail, const float* low) {
-        write_row(slice, y, x, count, of_detail, detail, of_low, low, target);
+      Workspace& workspace = workspaces[worker];
+      const Index stride = padded(region.columns);
+      float* sigmas = finish.has_target() ? room(workspace.sigmas, region.rows * stride) : nullptr;
+      if (sigmas != nullptr) level.sigmas(region, 1, sigmas, stride);
+      Matrix rows(2, region.columns);
+      const Finish::Shares shares = finish.shares(level.typical_texture());
+      const auto write = [&](Index y, const NoiseRow& noise) {
+        Finish::change(shares, noise, region.columns, rows[0]);
+        if (sigmas != nullptr) {
+          finish.hold_to_target(sigmas + (y - region.top) * stride, scale, region.columns, rows[0]);
+        }
+        write_row(slice, y, region.left, region.columns, rows[0], rows[1], target);
       };
-      prepared_.coding({region, stacks_[i], levels_[i], of_low > 0, write, workspaces[worker],
+      prepared_.coding({region, stacks_[i], level, shares.low > 0, write, workspace,
                         [&] { return team.keep_going(worker); }});
     };
     team.run(count_of(stacks_) * tiles.count(), denoise_tile, coding_share_);
@@ -141,7 +143,7 @@ std::shared_ptr<const Driver::Prepared> Driver::prepare(const Image& image, Team
 
   const auto texture = spectrum ? std::optional(texture_of(*spectrum)) : std::nullopt;
   const Coder::Setting setting{spectrum ? &*spectrum : nullptr, finish_.overstatement(),
-                               !texture || finish_.low(*texture) > 0};
+                               !texture || finish_.shares(*texture).low > 0};
   auto made = std::make_shared<const Prepared>(Prepared{coder_->prepare(setting, team), texture});
   if (!measures_spectrum()) std::atomic_store(&prepared_, made);
   return made;
@@ -158,7 +160,8 @@ Tiles Driver::tiles_for(Shape batch, int threads) const {
   return {batch, largest};
 }
 
-void Driver::run(const Image& image, Index first, const View& output, Team& team) const {
+void Driver::run(const Image& image, Index first, const View& output, Team& team,
+                 double share) const {
   require(!std::holds_alternative<double>(options_.noise) ||
               std::holds_alternative<std::monostate>(image.noise_level),
           "give noise_level, for CT noise, or the sigma of white noise, but not both");
@@ -169,7 +172,7 @@ void Driver::run(const Image& image, Index first, const View& output, Team& team
       divide_up(team.size() * batch_pixels_a_thread, output.shape.rows * output.shape.columns);
   for (Index done = 0; done < count; done += most) {
     const Index size = std::min(most, count - done);
-    Batch(*this, *prepared, image, first + done, size, team, 1.0 * size / count)
+    Batch(*this, *prepared, image, first + done, size, team, share * size / count)
         .denoise(slices_of(output, done, size), workspaces, team);
   }
 }

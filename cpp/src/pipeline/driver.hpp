@@ -11,13 +11,15 @@ class Driver {
   /// The options have been checked.
   Driver(std::unique_ptr<const Coder> coder, Options options);
 
+  const Options& options() const { return options_; }
   /// The neighbours that are used on each side, at this spacing.
   Index reach(double slice_spacing, double pixel_spacing) const;
   /// Whether a result depends on the spectrum of the whole series.
   bool measures_spectrum() const;
 
-  /// Denoises as many slices as `output` holds, from slice `first` on.
-  void run(const Image& image, Index first, const View& output, Team& team) const;
+  /// Denoises as many slices as `output` holds, from slice `first` on. `share` is their part of
+  /// the call's progress.
+  void run(const Image& image, Index first, const View& output, Team& team, double share) const;
 
  private:
   struct Prepared {

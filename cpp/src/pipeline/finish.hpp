@@ -9,36 +9,33 @@ namespace fdsc::detail {
 /// band is cleaned. Past that, or at once where neither is left to do, the noise is overstated.
 class Finish {
  public:
-  Finish(const Options& options, const Coder::Traits& coder)
-      : amount_(static_cast<float>(std::min(options.strength, 1.0))) {
-    // A user who states the noise as white gets the plain estimate under that model.
-    const bool is_plain = coder.grain == 0 || std::holds_alternative<double>(options.noise);
-    overstatement_ = std::max(is_plain ? options.strength : options.strength / 2, 1.0);
-    thoroughness_ = is_plain ? 1 : static_cast<float>(std::clamp(options.strength - 1, 0.0, 1.0));
-    grain_ = coder.grain;
-  }
+  /// What is removed of the noise in each band.
+  struct Shares {
+    float high;
+    float mid;
+    float low;
+  };
+
+  Finish(const Options& options, const Coder::Traits& coder);
 
   bool changes_nothing() const { return amount_ == 0; }
+  /// `scale` turns the image's units into the level's.
+  bool changes(const NoiseLevel& level, double scale) const;
   double overstatement() const { return overstatement_; }
+  Shares shares(const Texture& texture) const;
+  static void change(const Shares& shares, const NoiseRow& noise, Index count, float* out);
 
-  /// The share that is removed of the noise above the low band.
-  float detail() const { return amount_ * (1 - grain_ * (1 - thoroughness_)); }
-
-  /// The same in the low band. Cleaning it fades faint lesions, so at a strength of 1 it begins
-  /// only where a very soft kernel or small pixels would leave more than half of the noise.
-  float low(const Texture& texture) const {
-    constexpr float tolerated = 0.11F;  // of the variance
-    constexpr float ramp = 0.15F;
-    if (grain_ == 0) return 0;
-    const float needed = std::clamp((low_band_share(texture) - tolerated) / ramp, 0.0F, 1 - grain_);
-    return amount_ * (needed + thoroughness_ * (1 - needed));
-  }
+  bool has_target() const { return target_.has_value(); }
+  /// Lessens the change until the target's noise stays. All bands keep alike, and so does the
+  /// spectrum.
+  void hold_to_target(const float* sigmas, double scale, Index count, float* change) const;
 
  private:
   float amount_;
   float thoroughness_;
   float grain_;
   double overstatement_;
+  std::optional<double> target_;
 };
 
 }  // namespace fdsc::detail
