@@ -5,7 +5,13 @@ import importlib
 from collections.abc import Sequence
 from typing import NoReturn
 
-from fdsc.cli.process import Stopped, fill_closed_streams, quiet_libraries, stoppable
+from fdsc.cli.process import (
+    Stopped,
+    enable_terminal_codes,
+    fill_closed_streams,
+    quiet_libraries,
+    stoppable,
+)
 from fdsc.cli.reporter import Reporter
 
 COMMANDS = ("demo", "denoise", "build", "simulate", "evaluate", "info")
@@ -31,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with `argv` (by default the process's) and return its exit status."""
     fill_closed_streams()
+    enable_terminal_codes()
     args, reporter = _parser().parse_args(argv), Reporter()
     try:
         with stoppable(), quiet_libraries():

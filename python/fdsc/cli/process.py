@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -58,3 +59,11 @@ def fill_closed_streams() -> None:
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         pass
     os.close(descriptor)
+
+
+def enable_terminal_codes() -> None:
+    """Have Windows' console obey the code that clears a progress bar, rather than print it."""
+    if sys.platform == "win32":
+        import colorama
+
+        colorama.just_fix_windows_console()

@@ -1,11 +1,13 @@
 """All that the command shows. Nothing that goes wrong in showing it stops a run."""
 
+import errno
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TextIO
 
 _CLEAR_LINE = "\r\033[K"
+_READER_GONE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
 
 
 class Reporter:
@@ -32,7 +34,7 @@ class Reporter:
             _write(self._out, "".join(f"{_printable(line)}\n" for line in lines))
         except OSError as error:
             self.is_unheard = True
-            if not isinstance(error, BrokenPipeError):  # as in `fdsc info disc | head`
+            if error.errno not in _READER_GONE:  # as in `fdsc info disc | head`
                 self.complain(f"standard output: {error.strerror}")
 
     def complain(self, line: str, program: str = "fdsc") -> None:

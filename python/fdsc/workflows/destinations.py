@@ -1,5 +1,6 @@
 """Where a run's results go: to the output itself, or into a tree that mirrors the input."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -89,9 +90,9 @@ class Tree:
         if any(real_path(file).is_relative_to(real_path(self._root)) for file in scan.files):
             raise FileError(scan.path, "leads into the output folder")
         path = self._place(scan, alone)
-        if str(path) in self._claimed:
+        if os.path.normcase(path) in self._claimed:
             raise FileError(scan.path, f"another result is already named {path}")
-        self._claimed.add(str(path))
+        self._claimed.add(os.path.normcase(path))
         if not self._request.dry:
             recover(path)
         result = self._request.result(path, scan)
