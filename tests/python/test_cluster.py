@@ -1,5 +1,6 @@
 """The command on a real Dask cluster, with processes of its own on loopback."""
 
+import csv
 import os
 import signal
 import socket
@@ -77,6 +78,9 @@ def test_a_cluster_finishes_a_local_run_in_any_format(cluster, tmp_path):
     assert result.out.endswith("4 done, 2 already done, 0 skipped, 1 failed\n")
     assert "1.dcm: truncated" in result.err
     assert (tmp_path / "look.png").exists()
+    rows = csv.DictReader((target / "fdsc-results.csv").read_text("utf-8").splitlines())
+    failed = {row["source"] for row in rows if not row["noise_after"]}
+    assert (rows.line_num, failed) == (8, {"bad"})
 
 
 @pytest.mark.parametrize("mode", ["O_RDONLY", "O_WRONLY"], ids=["reading", "writing"])

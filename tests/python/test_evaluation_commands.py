@@ -138,3 +138,15 @@ def test_a_series_whose_phases_differ_in_length_is_measured(capsys):
 def test_an_image_too_small_to_measure_says_so():
     np.save("small.npy", noisy_body(1, 16)[0])
     assert "Nothing to measure" in succeeds("evaluate", "small.npy")
+
+
+def test_a_report_names_the_method_and_options_but_no_patient_or_path():
+    header = {"SeriesDescription": "Lovelace", "DerivationDescription": "for Lovelace"}
+    save_series(Path("Lovelace/ct"), noisy_body(3, 64), **header)
+    succeeds("denoise", "Lovelace", "Lovelace2", "--strength", 0.5, "--report", "run.html")
+    succeeds("evaluate", "Lovelace2", "--input", "Lovelace", "--report", "later.html")
+    for page in (Path(name).read_text("utf-8") for name in ("run.html", "later.html")):
+        assert f"learned, preset balanced, strength 0.5, weights {fdsc.weights_digest()}" in page
+        assert not re.search("Lovelace|Quixote", page)
+    assert "already exists" in fails("denoise", "Lovelace", "again", "--report", "run.html")
+    assert not Path("again").exists()

@@ -65,7 +65,9 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
             found = measure()
             # Any header text or file name may name the patient, so the report gets none.
             details = {"Format": image.format, "Size": _size(image), "fdsc": __version__}
-            save_report(staged, found, details)
+            if made_by := image.reconstruction().made_by:
+                details = {"Method and options": made_by, **details}
+            save_report(staged, found, details, spacing=image.spacing)
     else:
         found = measure()
     reporter.show(*(json.dumps(found.as_dict()) if args.json else str(found)).splitlines())

@@ -4,8 +4,7 @@ import base64
 import html
 import io
 import json
-import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -16,18 +15,21 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fdsc._gate import ReportFile
-from fdsc.evaluation.images import Floats, middle, spread, without_padding
+from fdsc.evaluation.images import Floats
+from fdsc.evaluation.planes import PADDING_CODE, views
 from fdsc.evaluation.summary import Evaluation
 from fdsc.evaluation.windows import NAMED_WINDOWS, removed_window
 
-MOST_SLICES = 16  # keeps the file small enough to send
-LARGEST_SIDE = 1024
-PADDING_CODE = 65535
+ROOM_FOR_IMAGES = 19_000_000  # bytes; with the rest, the file stays under 20 MB
 COLOURS = {"input": "#c2571a", "image": "#1f6fb2", "truth": "#3d8b4f"}
 
 
 def save_report(
-    path: str | PathLike[str], evaluation: Evaluation, details: Mapping[str, str] | None = None
+    path: str | PathLike[str],
+    evaluation: Evaluation,
+    details: Mapping[str, str] | None = None,
+    *,
+    spacing: Sequence[float] | None = None,
 ) -> None:
     """Write the images, the table and the plots of an evaluation.
 
@@ -36,9 +38,11 @@ def save_report(
     path : path-like
         The file to write. It replaces only an earlier page.
     evaluation : Evaluation
-        From `evaluate`. The page shows up to 16 of its slices.
+        From `evaluate`. The page holds as many of its slices as fit into 20 MB.
     details : mapping, optional
         Labels and text to list under the title, such as the scan's protocol.
+    spacing : sequence of float, optional
+        The voxel size, ``(z, y, x)`` or ``(y, x)``, to draw the views to scale.
     """
     header, *rows = evaluation.table()
     table = _row("th", header) + "".join(_row("td", row) for row in rows)
@@ -51,7 +55,7 @@ def save_report(
         details=listed,
         table=table,
         plots=_plots(evaluation),
-        data=json.dumps(_viewer_data(evaluation)),
+        data=json.dumps(_viewer_data(evaluation, spacing)),
         script=files.joinpath("report.js").read_text("utf-8"),
     )
     with ReportFile(Path(path), overwrite=True).staged() as staged:
@@ -62,32 +66,17 @@ def _row(tag: str, cells: list[str]) -> str:
     return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
-def _viewer_data(evaluation: Evaluation) -> dict[str, Any]:
-    count = len(evaluation.images["image"])
-    shown = spread(count, MOST_SLICES)
-    volumes = {
-        name: np.stack([without_padding(middle(stack[z], LARGEST_SIDE)) for z in shown])
-        for name, stack in evaluation.images.items()
-    }
-    before = volumes.get("input", volumes.get("truth", volumes["image"]))
+def _viewer_data(evaluation: Evaluation, spacing: Sequence[float] | None) -> dict[str, Any]:
+    images = evaluation.images
+    before = images.get("input", images.get("truth", images["image"]))
+    middle = len(before) // 2
+    removed = np.subtract(before[middle], images["image"][middle], dtype=np.float32)
     return {
-        "shape": volumes["image"].shape,
-        "count": count,
-        "slices": shown,
         "windows": {"As scored": evaluation.window, **NAMED_WINDOWS},
-        "removedWindow": removed_window(before - volumes["image"]),
-        "volumes": {name: _packed(volume) for name, volume in volumes.items()},
+        "removedWindow": removed_window(removed),
+        "padding": PADDING_CODE,
+        "views": views(images, spacing, ROOM_FOR_IMAGES),
     }
-
-
-def _packed(volume: Floats) -> dict[str, Any]:
-    """Sixteen-bit codes, deflated. The step is a power of two, so whole HU stay exact."""
-    values = volume[np.isfinite(volume)]
-    low, span = (float(values.min()), float(np.ptp(values))) if values.size else (0.0, 0.0)
-    step = 2.0 ** np.ceil(np.log2((span or 1) / (PADDING_CODE - 1)))
-    codes = np.nan_to_num(np.rint((volume - low) / step), nan=PADDING_CODE).astype("<u2")
-    packed = base64.b64encode(zlib.compress(codes.tobytes())).decode()
-    return {"low": low, "step": step, "padding": PADDING_CODE, "codes": packed}
 
 
 def _plots(evaluation: Evaluation) -> str:

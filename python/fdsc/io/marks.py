@@ -25,6 +25,7 @@ class Kind(StrEnum):
 
 _SPELLINGS = {spelling: kind for kind in Kind for spelling in (f" {kind} ", kind[0].upper())}
 _MARK = re.compile(f"fdsc({'|'.join(_SPELLINGS)})([a-z2-7]{{{DIGEST_LENGTH}}})")
+_RECIPE = re.compile(r"Denoised by fdsc [0-9.]+: method (?:[a-z0-9 .,+-]|True|False)+ [0-9a-f]+$")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class Derivation:
     def kind(self) -> Kind:
         """The kind that the label starts with, as in "simulated low dose"."""
         return next((kind for kind in Kind if self.label.startswith(kind)), Kind.PROCESSED)
+
+
+def recipe_in(description: str) -> str:
+    """Return the command's own words at the end of a description, and none of another's."""
+    found = _RECIPE.search(description.strip())
+    return found[0] if found else ""
 
 
 def shared_mark(marks: Iterable[Mark | None]) -> Mark | None:

@@ -26,6 +26,7 @@ class Reconstruction:
     description: str = ""
     kernel: str = ""
     thickness: float | None = None  # mm
+    made_by: str = ""  # the method and options, if the command denoised it
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from fdsc.io.dicom.pixels import DicomFile
 from fdsc.io.dicom.stacks import find_gap, sort_into_stacks
 from fdsc.io.dicom.texts import decoded
 from fdsc.io.errors import FileError, NotAScanError, reading
-from fdsc.io.marks import Derivation, shared_mark
+from fdsc.io.marks import Derivation, recipe_in, shared_mark
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Reconstruction, Scan
 from fdsc.io.storage import write_pixels
@@ -60,6 +60,7 @@ class DicomSeries(Scan):
                 decoded(dataset, "SeriesDescription").strip(),
                 text(group, "ConvolutionKernel"),
                 thickness if thickness > 0 else None,
+                recipe_in(text(dataset, "DerivationDescription")) if self.mark else "",
             )
 
     def is_continued_by(self, other: "DicomSeries") -> bool:
