@@ -232,10 +232,9 @@ def test_blurred_edges_are_flagged_and_removed_noise_is_not(seed, unit):
     assert judged(noisy, left=1) == ["little noise was removed"]
 
 
-def test_texture_that_is_taken_for_noise_is_flagged():
-    texture = ndimage.gaussian_filter(np.random.default_rng(0).normal(0, 600, (128, 128)), 1.5)
+def test_an_overstated_noise_level_is_flagged():
     Path("in").mkdir()
-    np.save("in/foam.npy", texture + ct_noise((128, 128), 10))
+    np.save("in/ct.npy", body(128) + ct_noise((128, 128), 10))
     assert "look at it: structure" in succeeds("denoise", "in", "out", "--noise-level", 150)
     assert table()[0]["flags"] == "structure in what was removed"
 

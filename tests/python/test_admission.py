@@ -34,7 +34,9 @@ def _in_tmp_path(tmp_path, monkeypatch):
 
 
 def results():
-    return {name for name in contents(Path("out")) if name != ".fdsc-journal"}
+    return {
+        name for name in contents(Path("out")) if name not in (".fdsc-journal", "fdsc-results.csv")
+    }
 
 
 @pytest.mark.parametrize(

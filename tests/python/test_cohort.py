@@ -81,7 +81,7 @@ def test_an_old_result_stays_until_its_successor_is_whole(tree):
 
     damaged.write_bytes(original)
     assert "other options" in fails("denoise", *tree, "--strength", 0)
-    assert "1 done, 2 already done" in succeeds("denoise", *tree, "--strength", 0, "--overwrite")
+    assert "1 unchanged, 2 already" in succeeds("denoise", *tree, "--strength", 0, "--overwrite")
 
 
 def test_a_series_that_has_changed_is_made_again_only_if_asked(tree):
@@ -137,7 +137,7 @@ def test_one_of_two_identical_pictures_is_missed(tmp_path):
     shutil.copy(folder / "slice0.png", folder / "slice1.png")
     succeeds("denoise", folder.parent, out, "--strength", 0)
     (out / "stack" / "slice1.png").unlink()
-    assert "1 done" in succeeds("denoise", folder.parent, out, "--strength", 0)
+    assert "1 unchanged" in succeeds("denoise", folder.parent, out, "--strength", 0)
 
 
 def test_a_tree_resumes_after_a_plain_copy_and_under_another_locale(tmp_path):

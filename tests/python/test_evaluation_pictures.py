@@ -128,7 +128,7 @@ def test_zoom_and_pan_are_locked_between_the_panels(show):
     assert grey(page, "after", x=0.25) == pytest.approx(64, abs=1)
 
 
-@pytest.mark.parametrize("unit", [1, 1e-5])
+@pytest.mark.parametrize("unit", [1.0, 1e-5])
 def test_a_region_gives_the_mean_and_sd_in_each_panel(show, unit):
     after, noise = unit * np.random.default_rng(0).integers(-50, 90, (2, 16, 16))
     after[8, 8] = np.nan

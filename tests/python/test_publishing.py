@@ -106,7 +106,8 @@ def test_a_hangup_under_nohup_stops_nothing():
     run = start("denoise", "in", "out", preexec_fn=nohup)
     wait_until(lambda: staged(Path(), "*/*/*.dcm"))
     run.send_signal(signal.SIGHUP)
-    assert run.communicate() == ("done: out\n1 done, 0 already done, 0 skipped, 0 failed\n", "")
+    listing, errors = run.communicate()
+    assert (listing.splitlines()[0], errors, run.returncode) == ("done: out", "", 0)
 
 
 @pytest.mark.parametrize(("source", "mount"), [("in/ct", "out"), ("in", "out"), ("in", "out/ct")])

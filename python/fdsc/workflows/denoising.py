@@ -5,6 +5,7 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from fdsc._atomic import holding
@@ -139,6 +140,8 @@ class Run:
                 result, row = destination.plan(scan, alone)
             except (ValueError, OSError) as error:
                 outcome = Outcome.of(failure(scan.path, error))
+                if outcome.path == scan.path and scan.name and not alone:  # it shares the folder
+                    outcome = replace(outcome, detail=f"{outcome.detail} ({scan.name})")
             else:
                 if row is None:
                     yield Job(scan, result, hidden)

@@ -50,7 +50,7 @@ class Table:
                 "noise_after": account.noise_after,
                 "neighbours": "yes" if account.neighbours else "no",
                 "seconds": round(account.seconds, 2),
-                "flags": "; ".join(filter(None, [*account.flags, scan is not None and scan.gap])),
+                "flags": "; ".join(filter(None, [*account.flags, scan.gap if scan else ""])),
             }
         elif outcome.path != place:
             reason = f"{self._relative(outcome.path)}: {reason}"
