@@ -17,6 +17,7 @@ from pydicom.encaps import encapsulate
 
 import fdsc.io
 from fdsc.cli import main
+from systems import slashed
 
 PATIENT_NAME, PATIENT_ID = "Quixote^Alonso", "MRN-73519"
 COMMAND = [sys.executable, "-c", "import sys; from fdsc.cli import main; sys.exit(main())"]
@@ -234,7 +235,7 @@ def command(*arguments):
             status = main([str(argument) for argument in arguments])
         except SystemExit as exit:
             status = exit.code
-    return Result(status, out.getvalue(), err.getvalue())
+    return Result(status, slashed(out.getvalue()), slashed(err.getvalue()))
 
 
 def succeeds(*arguments):

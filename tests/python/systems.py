@@ -1,6 +1,7 @@
 """What the tests do differently on Windows, and what does not exist there."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -21,6 +22,11 @@ assert kernel.SetConsoleCtrlHandler(None, True) and kernel.GenerateConsoleCtrlEv
 
 def needs_posix(subject):
     return pytest.mark.skipif(WINDOWS, reason=f"Windows has no {subject}")
+
+
+def slashed(text):
+    """Write the paths in a message with "/", and leave escapes such as that of ESC as they are."""
+    return re.sub(r"\\(?!x[0-9a-f]{2}|u[0-9a-f]{4})", "/", text) if WINDOWS else text
 
 
 def link(path, target):

@@ -106,7 +106,8 @@ def test_preview(scan):
 
 
 def test_info_lists_series_as_plain_text_without_the_patient(scan):
-    save_series(scan / "evil\x1b[2J", BODY[:1], SeriesDescription="Chest\x1b]0;x\x07")
+    # Windows allows no ESC in a name, but it does allow the one-character form of ESC [.
+    save_series(scan / "evil\x9b2J", BODY[:1], SeriesDescription="Chest\x1b]0;x\x07")
     listing = succeeds("info", scan)
     assert "series 2 Abdomen\n  3 slices of 48x48, pixels of 0.5x0.75 mm, 2 mm apart" in listing
     assert "Chest" in listing
@@ -117,7 +118,7 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["absent", "out"], "absent: No such file"),
+        (["absent", "out"], "fdsc: absent: "),
         (["empty", "out"], "empty: holds no CT image"),
         (["", "out"], "path is empty"),
         (["scan", "out", "--strength", "1,5"], "'1,5' is not a number"),
@@ -137,6 +138,8 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
         (["scan", "out", "--neighbours", "--method", "grouped"], "only by method learned"),
         (["scan", "out", "--neighbours", "--reference", "scan"], "only by method learned"),
         (["scan", "out", "--noise", "9", "--noise-level", "9"], "not both"),
+        (["scan", "out", "--target-noise", "9", "--strength", "2"], "strength"),
+        (["scan", "out", "--target-noise", "0"], "target_noise"),
         (["scan", "out", "--select", "Abdomen"], "description=TEXT"),
         (["scan", "out", "--select", "thickness=1,5"], "such as 1.25"),
         (["scan", "out", "--select", "kernel=B30"], "no scan that --select picks"),

@@ -22,7 +22,7 @@ def _in_tmp_path(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("suffix", ["", ".nii.gz", ".mhd", ".nhdr", ".tif", ".npy"])
 def test_a_scan_may_have_a_name_in_any_script(suffix):
-    source = save_scan(Path(f"léger/肝{suffix}"), BODY)
+    io.write(source := f"léger/肝{suffix}", BODY, io.read(save_scan(Path("in"), BODY)))
     succeeds("denoise", source, result := f"чисто/肝{suffix}", "--strength", 0)
     assert np.array_equal(io.read(result).values, BODY)
 

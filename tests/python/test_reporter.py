@@ -9,7 +9,7 @@ import pytest
 
 from fdsc import io
 from scan_files import noisy_body, save_scan, start
-from systems import limited, needs_posix
+from systems import limited, needs_posix, slashed
 
 
 @pytest.fixture(autouse=True)
@@ -29,7 +29,7 @@ def finishes(**options):
 
 def test_a_name_that_the_output_cannot_encode_is_escaped():
     listing, _ = finishes(env=os.environ | {"PYTHONIOENCODING": "ascii"})
-    assert "done: out/1-\\u982d\n" in listing
+    assert "done: out/1-\\u982d\n" in slashed(listing)
 
 
 @needs_posix("fork to close a descriptor after")
