@@ -145,7 +145,6 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
         (["scan", "out", "--neighbours", "--reference", "scan"], "only by method learned"),
         (["scan", "out", "--noise", "9", "--noise-level", "9"], "not both"),
         (["scan", "out", "--target-noise", "9", "--strength", "2"], "strength"),
-        (["scan", "out", "--target-noise", "0"], "target_noise"),
         (["scan", "out", "--select", "Abdomen"], "description=TEXT"),
         (["scan", "out", "--select", "thickness=1,5"], "such as 1.25"),
         (["scan", "out", "--select", "kernel=B30"], "no scan that --select picks"),

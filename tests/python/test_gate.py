@@ -44,7 +44,7 @@ def test_only_a_result_of_the_same_scan_is_replaced(suffix, monkeypatch):
     succeeds("denoise", a, out, "--overwrite", "--strength", 0)
     assert np.array_equal(io.read(out).values, noisy_body(seed=0))
 
-    monkeypatch.setattr(fdsc, "Denoiser", None)  # each refusal comes before the work
+    monkeypatch.setattr(fdsc.Denoiser, "stream", None)  # each refusal comes before the work
     assert "other or changed input" in refused("denoise", b, out)
     assert "without the mark" in refused("denoise", a, b)
     assert "order is IN OUT" in refused("denoise", out, a)
@@ -72,7 +72,7 @@ def test_swapped_trees_keep_their_originals(suffix):
 def test_the_data_file_of_another_header_is_kept(monkeypatch):
     save_scan(Path("in.nii"), BODY)
     save_scan(Path("other.mhd"), BODY)
-    monkeypatch.setattr(fdsc, "Denoiser", None)
+    monkeypatch.setattr(fdsc.Denoiser, "stream", None)
     assert refused("denoise", "in.nii", "other.nhdr").startswith("fdsc: other.raw: ")
     assert "other.mhd" in refused("denoise", save_scan(Path("ct"), BODY) / "0.dcm", "other.raw")
 

@@ -65,7 +65,7 @@ def test_a_derived_series(tmp_path):
         assert reference.PurposeOfReferenceCodeSequence[0].CodeValue == "121322"
         assert equipment.PurposeOfReferenceCodeSequence[0].CodeValue == "109102"
         assert result.DerivationCodeSequence[0].CodeValue == "113087"
-        for fact in (fdsc.__version__, "grouped", fdsc.Dictionary.builtin().digest):
+        for fact in (fdsc.__version__, "learned", fdsc.weights_digest()):
             assert fact in result.DerivationDescription
         assert not dicom_errors(result.filename)
 
