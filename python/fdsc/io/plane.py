@@ -48,7 +48,8 @@ class Plane:
         if self.padding:
             kept |= within(self.stored, self.padding)
         if self.stored.dtype.kind == "f":
-            return np.where(kept, self.stored, exact).astype(self.stored.dtype)
+            np.copyto(exact, self.stored, where=kept)
+            return exact.astype(self.stored.dtype, copy=False)
         result = np.empty(exact.shape, self.stored.dtype)
         with np.errstate(invalid="ignore"):  # NaN is cast, then replaced
             np.rint(exact.clip(*self._limits(), out=exact), out=result, casting="unsafe")

@@ -66,8 +66,10 @@ class Sample:
 
     def offer(self, index: int, result: Array) -> None:
         """Keep a denoised slice if it is one of the sample."""
-        if index in self._indices:  # a copy lets go of the batch that it is a part of
-            self._results[index] = result.copy()
+        if index in self._indices:
+            # A copy lets go of the rest of a batch. A very large slice is a batch by itself.
+            has_company = isinstance(result.base, np.ndarray) and result.base.size > result.size
+            self._results[index] = result.copy() if has_company else result
 
     def after(self) -> float:
         """Return the noise of their results."""
