@@ -46,7 +46,7 @@ def tiles(centres: Volume) -> Volume:
 def methods(dose: int) -> dict[str, Callable[[Volume], Volume]]:
     """Each takes a whole slice and returns its centre. Only BM3D is told the noise."""
     spectrum = noise_power_spectrum(tiles(uniform_slices(dose)[CENTRE])).plane
-    denoiser = fdsc.Denoiser()
+    denoiser = fdsc.Denoiser(neighbours=False)
     return {
         "Input": lambda image: image[CENTRE],
         "BM3D": lambda image: bm3d_with_spectrum(image[CENTRE].copy(), spectrum),

@@ -16,13 +16,10 @@ from skimage import metrics, restoration, transform
 import fdsc
 import scans
 from baselines.fast_bm3d import as_frames, bm3dcpu
-from baselines.library import tampere
+from drawn import save_series
 from native_calls import native_seconds, program
 from results import print_table
 from timing import duration, seconds
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "python"))
-from scan_files import save_series
 
 Row = list[str]
 
@@ -43,27 +40,40 @@ def multiply_add_rate() -> float:
 
 
 def core_rows(volume: scans.Volume, folder: Path) -> Iterator[Row]:
-    thick = save_series(folder / "thick", volume.astype(np.int16), 5.0 * np.arange(len(volume)))
     thin = save_series(folder / "thin", volume.astype(np.int16), 1.0 * np.arange(len(volume)))
     frames, rate = as_frames(volume), multiply_add_rate()
     step8, step4 = seconds(partial(bm3dcpu, frames, 8), partial(bm3dcpu, frames, 4))
-    bm3d = len(volume) * seconds(lambda: tampere.bm3d(volume[0], 20), rounds=1)[0]
     one_search = volume.size * fdsc.Dictionary.builtin().mid.size / rate
     for name, feature, options, yardstick, limit in [
         ("FD-SC2", "fdsc2", {"method": "fdsc2"}, "one float search a patch", one_search),
         ("`fast`", "fast", {"preset": "fast"}, "`bm3dcpu`, step 8", step8),
         ("Default", "balanced", {}, "`bm3dcpu`, step 4", step4),
-        ("`best`", "best", {"preset": "best"}, "`bm3d`", bm3d),
-        ("`best` in 3-D", "slabs", {"preset": "best"}, "`bm3d`", bm3d),
+        ("`best`", "best", {"preset": "best"}, "`bm3dcpu`, step 4", step4),
+        ("`grouped`", "grouped", {"method": "grouped"}, "`bm3dcpu`, step 4", step4),
+        ("A target level", "target", {"target_noise": 5}, "`bm3dcpu`, step 4", step4),
     ]:
-        source, spacing = (thin, (1, 1, 1)) if feature == "slabs" else (thick, None)
-        flags = [f"--{key}={value}" for key, value in options.items()]
+        rounds = 1 if feature == "fdsc2" else 3
+        flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
         times = seconds(
-            partial(fdsc.denoise, volume, spacing=spacing, **options),
-            command("denoise", source, folder / feature, "--overwrite", *flags),
-            rounds=3,
+            partial(fdsc.denoise, volume, spacing=(1, 1, 1), **options),
+            command("denoise", thin, folder / feature, "--overwrite", *flags),
+            rounds=rounds,
         )
-        yield row(name, times + native_seconds(feature, volume, 3), yardstick, limit)
+        yield row(name, times + native_seconds(feature, volume, rounds), yardstick, limit)
+
+    times = np.stack(
+        [volume[:2] + np.random.default_rng(t).normal(0, 20, volume[:2].shape) for t in range(20)],
+        dtype="f4",
+    )
+    joint, apart = seconds(
+        *(partial(fdsc.denoise, times, joint=j) for j in (True, False)), rounds=3
+    )
+    yield row(
+        "Joint, 20 times of 2 slices",
+        [joint, None, *native_seconds("joint", times, 3)],
+        "volume by volume",
+        apart,
+    )
 
     ours, theirs = seconds(
         lambda: fdsc.estimate_noise(volume), lambda: list(map(restoration.estimate_sigma, volume))
@@ -74,7 +84,7 @@ def core_rows(volume: scans.Volume, folder: Path) -> Iterator[Row]:
     file = folder / "atoms.fdsc"
     times = seconds(
         lambda: fdsc.Dictionary.build(volume),
-        command("build", thick, "-o", file, "--overwrite"),
+        command("build", thin, "-o", file, "--overwrite"),
         rounds=2,
     )
     # Ten rounds, in which 1,200 patches a group meet 16 directions of 64 values of every group.
@@ -88,10 +98,10 @@ def core_rows(volume: scans.Volume, folder: Path) -> Iterator[Row]:
 
 
 def evaluation_rows(volume: scans.Volume, folder: Path) -> Iterator[Row]:
-    thick, angles = folder / "thick", np.linspace(0, 180, 360, endpoint=False)
+    thin, angles = folder / "thin", np.linspace(0, 180, 360, endpoint=False)
     *times, projector = seconds(
         lambda: fdsc.simulate(volume),
-        command("simulate", thick, folder / "lower", "--dose=0.25", "--overwrite"),
+        command("simulate", thin, folder / "lower", "--dose=0.25", "--overwrite"),
         lambda: transform.iradon(transform.radon(volume[0], angles, circle=False), angles),
         rounds=1,
     )
@@ -99,7 +109,7 @@ def evaluation_rows(volume: scans.Volume, folder: Path) -> Iterator[Row]:
     clean = fdsc.denoise(volume)
     *times, ssim = seconds(
         lambda: fdsc.evaluation.evaluate(clean, noisy=volume, truth=volume),
-        command("evaluate", folder / "balanced", "--input", thick, "--truth", thick),
+        command("evaluate", folder / "balanced", "--input", thin, "--truth", thin),
         lambda: [
             metrics.structural_similarity(plane, other, data_range=400)
             for plane, other in itertools.chain(*[zip(clean, volume, strict=True)] * 2)
@@ -119,19 +129,21 @@ def format_rows(volume: scans.Volume, folder: Path) -> Iterator[Row]:
         sources[f"`.{extension}`"] = path = folder / f"long.{extension}"
         fdsc.io.write(path, long, like=scan)
     sources["PNG"] = save_pictures(folder / "pictures", long)
-    (array_call,) = seconds(lambda: fdsc.denoise(long), rounds=3)
+    (array_call,) = seconds(lambda: fdsc.denoise(long, neighbours=True), rounds=3)
     yield row("320 slices as an array", [array_call], "a copy", seconds(long.copy)[0])
     for name, source in sources.items():
         output = folder / f"out-{source.name}"
 
         def through_python(source: Path = source, output: Path = output) -> None:
             read = fdsc.io.read(source)
-            fdsc.io.write(output, fdsc.denoise(read.values), like=read, overwrite=True)
+            fdsc.io.write(
+                output, fdsc.denoise(read.values, neighbours=True), like=read, overwrite=True
+            )
 
         copy = partial(shutil.copytree, dirs_exist_ok=True) if source.is_dir() else shutil.copy
         *times, copying = seconds(
             through_python,
-            command("denoise", source, output, "--overwrite"),
+            command("denoise", source, output, "--overwrite", "--neighbours"),
             partial(copy, source, folder / f"copy-{source.name}"),
             rounds=2,
         )

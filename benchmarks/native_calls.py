@@ -18,7 +18,7 @@ def program() -> Path:
 
 
 def native_seconds(
-    feature: str, source: Volume | Path, calls: int, *flags: str, threads: int = 0
+    feature: str, source: Volume | Path, calls: int, threads: int = 0
 ) -> list[float]:
     """Through C++, then through C."""
     with tempfile.NamedTemporaryFile() as file:
@@ -27,5 +27,5 @@ def native_seconds(
         else:
             source.tofile(file.name)
             arguments = [file.name, source.size // source.shape[-1] ** 2, source.shape[-1]]
-        command = [program(), feature, *arguments, threads, calls, *flags]
+        command = [program(), feature, *arguments, threads, calls]
         return list(map(float, subprocess.check_output(list(map(str, command))).split()))

@@ -10,7 +10,7 @@ import fdsc
 import scans
 from baselines import forerunners, ksvd, library, tgv
 from baselines.settings import TUNED
-from fdsc.evaluation import Fidelity, compare, simulate
+from fdsc.evaluation import Fidelity, compare
 from scans import Volume
 
 SIGMAS = (10, 20, 30)
@@ -47,7 +47,8 @@ class Scene:
         return self.eight_bit(volume(self.folder)[np.add(self.index, REFERENCE_OFFSETS)])
 
     def noisy(self, sigma: int) -> Volume:
-        return simulate(self.truth(), sigma=sigma, texture="white", seed=100 * self.index + sigma)
+        random = np.random.default_rng([100 * self.index + sigma, 0])
+        return (self.truth() + sigma * random.standard_normal((SIDE, SIDE))).astype(np.float32)
 
 
 ABDOMEN = Scene("abdomen", 10, 160, 90, (-200, 300))

@@ -2,6 +2,7 @@
 
 import csv
 import os
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
@@ -35,10 +36,11 @@ def quality(reference: fdsc.Dictionary) -> None:
         row("Input", strength=0),
         row("FD-SC2, built-in", method="fdsc2"),
         row("FD-SC2, from references", dictionary=reference, method="fdsc2"),
+        row("`grouped`, built-in", method="grouped"),
+        row("`grouped`, `best`, from references", dictionary=reference, preset="best"),
         row("`fast`", preset="fast"),
         row("Default"),
-        row("`best`, built-in", preset="best"),
-        row("`best`, from references", dictionary=reference, preset="best"),
+        row("`best`", preset="best"),
     ]
     with (scans.root() / "peer-scores.csv").open() as file:
         published = list(csv.DictReader(file))
@@ -65,26 +67,24 @@ print(time.perf_counter() - start)
     return min(in_new_process(program, image, env=environment) for _ in range(5))
 
 
-def speed(reference: fdsc.Dictionary) -> None:
+def speed() -> None:
     series = scans.load("low-dose/abdomen")
-    frames = as_frames(series)
-    fast, step8, default, step4 = np.divide(
+    frames, ours_with = as_frames(series), partial(fdsc.denoise, series, neighbours=True)
+    fast, step8, default, step4, best = np.divide(
         seconds(
-            lambda: fdsc.denoise(series, preset="fast"),
-            lambda: bm3dcpu(frames, 8),
-            lambda: fdsc.denoise(series),
-            lambda: bm3dcpu(frames, 4),
+            partial(ours_with, preset="fast"),
+            partial(bm3dcpu, frames, 8),
+            ours_with,
+            partial(bm3dcpu, frames, 4),
+            partial(ours_with, preset="best"),
         ),
         len(series),
     )
-    best, bm3d = seconds(
-        lambda: fdsc.denoise(series, reference, preset="best"),
-        lambda: tampere.bm3d(series[0], SIGMA),
-        rounds=2,
-    )
+    (bm3d,) = seconds(lambda: tampere.bm3d(series[0], SIGMA), rounds=1)
     ours = "from fdsc import denoise"
     narrow_fast, narrow_default = (
-        fresh(series, ours, f"denoise(image, preset={preset!r})", "avx2") / len(series)
+        fresh(series, ours, f"denoise(image, preset={preset!r}, neighbours=True)", "avx2")
+        / len(series)
         for preset in ("fast", "balanced")
     )
     nlm = fresh(
@@ -95,7 +95,8 @@ def speed(reference: fdsc.Dictionary) -> None:
     rows = [
         ("`fast`", "`bm3dcpu`, step 8", fast, step8),
         ("Default", "`bm3dcpu`, step 4", default, step4),
-        ("`best`", "`bm3d`", best / len(series), bm3d),
+        ("`best`", "`bm3dcpu`, step 4", best, step4),
+        ("`best`", "`bm3d`", best, bm3d),
         ("`fast`, held to AVX2", "`bm3dcpu`, step 8", narrow_fast, step8),
         ("Default, held to AVX2", "`bm3dcpu`, step 4", narrow_default, step4),
         ("Default, a process's first call", "NLM", fresh(series[0], ours, "denoise(image)"), nlm),
@@ -110,4 +111,4 @@ def speed(reference: fdsc.Dictionary) -> None:
 if __name__ == "__main__":
     from_references = fdsc.Dictionary.build(scans.load("normal-dose/abdomen"))
     quality(from_references)
-    speed(from_references)
+    speed()

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 import fdsc
 import scans
-from fdsc.evaluation import evaluate, simulate
+from fdsc.evaluation import simulate
 from fdsc.evaluation.preview import save_preview
 from fdsc.evaluation.windows import NAMED_WINDOWS
 from lesions import ball, lung_mask, sites
@@ -123,12 +123,13 @@ def print_real_nodule() -> None:
             name,
             f"{np.sum(image[z][around] > NODULE_THRESHOLD) * pixel**2:.0f}",
             f"{image[z][core].mean():.1f}",
-            f"{evaluate(images['Default'], noisy=image).noise['input'].sigma:.1f}",
+            f"{fdsc.noise_sigma(image):.1f}",
         ]
         for name, image in images.items()
     ]
-    print_table("The real nodule", ["", "Area, mm²", "Core, HU", "Noise in the slab, HU"], rows)
+    print_table("The real nodule", ["", "Area, mm²", "Core, HU", "Noise, HU"], rows)
     view = np.s_[z, y - 64 : y + 64, x - 90 : x + 38]
     picture = FOLDER / "real-nodule.png"
+    picture.unlink(missing_ok=True)
     save_preview(picture, noisy[view], images["Default"][view], window=NAMED_WINDOWS["Lung"])
     print(f"Its picture is {picture}")

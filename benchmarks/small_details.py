@@ -123,6 +123,9 @@ def print_ct_noise(task: Task) -> None:
 
     strength = matched(lambda s: remaining(ours(absent, s)), remaining(bm3d(absent)), STRENGTHS)
     share = matched(lambda s: remaining(bm3d(absent, s)), remaining(ours(absent)), (0, 1))
+    as_quiet = matched(
+        lambda s: remaining(ours(absent, s, method="grouped")), remaining(ours(absent)), STRENGTHS
+    )
     methods = {
         "Input": crop,
         "Default": ours,
@@ -131,6 +134,8 @@ def print_ct_noise(task: Task) -> None:
         "BM3D": bm3d,
         "Preset fast": partial(ours, preset="fast"),
         "Preset best": partial(ours, preset="best"),
+        "`grouped`": partial(ours, method="grouped"),
+        f"`grouped`, strength {as_quiet:.2f}": partial(ours, method="grouped", strength=as_quiet),
         "FD-SC2": partial(ours, method="fdsc2"),
     }
     rows = []

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 import scenes
-from bands import blur
+from bands import NARROW, blur
 from noise import Frequencies, between, chance, filtered, noise_stacks, uniform
 
 SIDE = 64
@@ -80,7 +81,9 @@ def _noise(bank: Tensor, chosen: Tensor, slices: slice) -> Tensor:
     return bank[chosen, slices].roll(shifts, (2, 3)) * (1 if torch.rand(()) < 0.5 else -1)
 
 
-def _uneven_noise(banks: Banks, near: Tensor, slices: slice) -> tuple[Tensor, Tensor]:
+def _uneven_noise(
+    banks: Banks, near: Tensor, slices: slice, patchy_share: float
+) -> tuple[Tensor, Tensor]:
     """CT noise and its variance, whose mean is 1."""
     n, few = len(near), near % len(banks["broad"])
     level = torch.exp(
@@ -88,13 +91,24 @@ def _uneven_noise(banks: Banks, near: Tensor, slices: slice) -> tuple[Tensor, Te
     )
     noise, variance = level * _noise(banks["noise"], near, slices), level**2
     # Iterative reconstruction can leave patches of very fine noise.
-    patchy = chance(n, 0.06).flatten().nonzero()[:, 0]
+    patchy = chance(n, patchy_share).flatten().nonzero()[:, 0]
     where = _noise(banks["broad"], few[patchy], slice(None)) - uniform(len(patchy), -0.5, 1.2)
     level = between(len(patchy), 0.7, 6) * torch.sigmoid(4 * where)
     noise[patchy] += level * _noise(banks["blue"], few[patchy], slices)
     variance[patchy] += level**2
     mean = variance.mean((2, 3), keepdim=True)
     return noise / mean.sqrt(), variance / mean
+
+
+def _ripples(banks: Banks, few: Tensor) -> Tensor:
+    """Patches of plane waves, in sigmas, so that a regular pattern is not taken for streaks."""
+    n, line = len(few), torch.arange(SIDE)
+    frequency, angle = 2 * torch.pi * uniform(n, 0.12, 0.5), uniform(n, 0, torch.pi)
+    angle = torch.where(chance(n, 0.4), (angle * 2 / torch.pi).round() * torch.pi / 2, angle)
+    waves = torch.sin(
+        frequency * (line[:, None] * angle.sin() + line * angle.cos()) + uniform(n, 0, 7)
+    )
+    return between(n, 0.7, 8) * waves * torch.sigmoid(6 * _noise(banks["broad"], few, slice(None)))
 
 
 def mix(banks: Banks, sigma: Tensor, *, for_remover: bool) -> Batch:
@@ -106,20 +120,26 @@ def mix(banks: Banks, sigma: Tensor, *, for_remover: bool) -> Batch:
     near = (chosen + torch.randint(-count // 16, count // 16, (n,))).abs()
     near = torch.minimum(near, 2 * (count - 1) - near)
     few, white = torch.randint(len(banks["white"]), (n,)), chance(n, 0.16)
-    coloured, variance = _uneven_noise(banks, near, slices)
+    # A remover that knew those patches would erase fine patterns too.
+    coloured, variance = _uneven_noise(banks, near, slices, 0 if for_remover else 0.02)
     noise = torch.where(white, _noise(banks["white"], few, slices), coloured)
     variance = torch.where(white, 1, variance) * sigma**2
     texture = torch.where(white[:, 0, 0], banks["white texture"], banks["texture"][near])
     if for_remover:
         # Faint details are too small to weigh in the loss, unless there are many of them.
         contrast = chance(n, 0.4) * torch.where(chance(n, 0.6), sigma, -sigma)
-        clean = clean + contrast * _crops(banks["details"], few, slices)
+        one_slice = chance(n, 0.3) & (torch.arange(scenes.SLICES).view(-1, 1, 1) != MIDDLE)
+        clean = clean + contrast * _crops(banks["details"], few, slices) * ~one_slice
+        clean = clean + chance(n, 0.05) * sigma * _ripples(banks, few)
         # What white noise is added to may be a scan, whose own noise then counts as signal.
         clean = clean + white * uniform(n, 0, 1.1) ** 2 * sigma * coloured
     else:  # drawn phantoms are flat between hard edges
         step = between(n, 150, 1000)
         drawn = chance(n, 0.03) | (sigma == 0) & chance(n, 0.4)
         clean = torch.where(drawn, (clean / step + uniform(n, 0, 1)).round() * step, clean)
+        clean = torch.where(drawn & chance(n, 0.5), blur(clean, NARROW), clean)
+        ripples = _ripples(banks, few) * torch.where(sigma > 0, sigma, 60)
+        clean = clean + chance(n, 0.04) * ripples
 
     # A window about some pixel's value; or a floor, such as scanners put under air.
     middle = clean.shape[1] // 2
@@ -140,7 +160,28 @@ def mix(banks: Banks, sigma: Tensor, *, for_remover: bool) -> Batch:
     return Batch(noisy, truth, variance, texture, white)
 
 
-def with_poor_neighbours(noisy: Tensor) -> Tensor:
+def enlarge(batch: Batch, count: int) -> None:
+    """Resample the first examples to smaller pixels, along one axis or both, as people do."""
+    zooms = between(2, 1.1, 3.5).flatten().tolist()
+    zooms = [(zooms[0], zooms[0]), (zooms[0], zooms[0]), (zooms[0], 1.0), (1.0, zooms[1])][
+        torch.randint(4, ())
+    ]
+    mode = "bilinear" if torch.rand(()) < 0.75 else "bicubic"
+    before = (batch.noisy - batch.clean)[:count].square().mean((1, 2, 3), keepdim=True)
+    for images in (batch.noisy, batch.clean, batch.variance):
+        larger = F.interpolate(images[:count], scale_factor=zooms, mode=mode)
+        images[:count] = larger[..., :SIDE, :SIDE]
+    noise = (batch.noisy - batch.clean)[:count]
+    batch.variance[:count] *= noise.square().mean((1, 2, 3), keepdim=True) / (before + 1e-9)
+    batch.variance.clamp_(min=0)
+    taper = torch.hann_window(SIDE).sqrt()
+    power = torch.fft.fft2(noise * taper * taper[:, None]).abs().square() + 1e-9
+    batch.texture[:count] = (
+        Frequencies(SIDE).texture(power / power.mean((2, 3), keepdim=True)).clamp(-4, 4)
+    )
+
+
+def with_poor_neighbours(noisy: Tensor, clean: Tensor) -> Tensor:
     """Some neighbours become unrelated, and some absent, which makes them copies of the middle."""
     n = len(noisy)
     offset = (torch.arange(scenes.SLICES) - MIDDLE).view(-1, 1, 1)
@@ -152,9 +193,14 @@ def with_poor_neighbours(noisy: Tensor) -> Tensor:
         return (before > 0) & (offset <= -before) | (after > 0) & (offset >= after)
 
     middle = noisy[:, MIDDLE, None]
-    elsewhere = noisy.roll(torch.randint(2, 24, (2,)).tolist(), (2, 3))
-    noisy = torch.where(beyond(0.05), elsewhere, noisy)
-    return torch.where(chance(n, 0.42) | beyond(0.1), middle, noisy)
+    elsewhere = torch.stack(
+        [plane.roll(torch.randint(2, 30, (2,)).tolist(), (1, 2)) for plane in noisy.unbind(1)], 1
+    )
+    other = clean.roll(1, 0)
+    another_scene = noisy - clean + other + (clean - other)[:, MIDDLE, None, :1, :1]
+    unrelated = torch.where(chance(n, 0.6), elsewhere, another_scene)
+    noisy = torch.where(beyond(0.06) | chance(n, 0.08) & (offset != 0), unrelated, noisy)
+    return torch.where(chance(n, 0.38) | beyond(0.1), middle, noisy)
 
 
 def data_masks(n: int) -> Tensor:

@@ -49,6 +49,7 @@ class Level(nn.Module):
         sigma = torch.where(chance(size, 0.9), between(size, 8, 220), between(size, 0.3, 10))
         sigma = sigma * chance(size, 0.93)
         batch = examples.mix(banks, sigma, for_remover=False)
+        examples.enlarge(batch, size // 10)
         noisy = batch.noisy - batch.noisy.mean((2, 3), True)
         readings, scale = self(noisy, examples.data_masks(size))
         per_example = len(scale) // size

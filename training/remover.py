@@ -81,7 +81,7 @@ class Remover(nn.Module):
             0,
             banks["texture"][plain],
         )
-        noisy = examples.with_poor_neighbours(noisy)
+        noisy = examples.with_poor_neighbours(noisy, clean)
         estimate = self(noisy, told, texture[..., None, None]) * (told / sigma)
         middle, truth = (
             F.pixel_unshuffle(x[:, examples.MIDDLE, None] / sigma, 2) for x in (noisy, clean)
@@ -89,14 +89,16 @@ class Remover(nn.Module):
         truth[-1] = middle[0] - estimate[0].detach()
         # A loss in decibels, with a floor so that flat scenes do not take all the attention.
         error = ((middle - estimate - truth).square().mean((1, 2, 3)) + 0.06).log().mean()
-        return error + 0.05 * _spottiness(*(F.pixel_shuffle(x[-2], 2) for x in (middle, estimate)))
+        pure = (F.pixel_shuffle(x[-2], 2) for x in (middle, estimate))
+        return error + 0.05 * _spottiness(*pure, low_share=2 ** (2 * texture[-2, 0] - 5))
 
 
-def _spottiness(noise: Tensor, estimate: Tensor) -> Tensor:
+def _spottiness(noise: Tensor, estimate: Tensor, low_share: Tensor) -> Tensor:
     """The kurtosis left in pure noise at a strength of 1, over what a linear filter leaves."""
+    of_low_band = ((low_share - 0.11) / 0.15).clamp(0, 0.8)  # as in cpp/src/pipeline/finish.cpp
 
     def kurtosis(removed: Tensor) -> Tensor:
-        left = noise - 0.8 * (removed - blur(blur(removed, NARROW), WIDE))
+        left = noise - 0.8 * removed + (0.8 - of_low_band) * blur(blur(removed, NARROW), WIDE)
         return left.pow(4).mean() / left.square().mean().square()
 
     return (kurtosis(estimate) - kurtosis(noise) - 0.05).relu()

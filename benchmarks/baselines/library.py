@@ -1,6 +1,7 @@
 """The peers that a library provides."""
 
 import bm3d as tampere
+import bm4d
 import numpy as np
 from skimage.restoration import denoise_nl_means
 
@@ -27,6 +28,13 @@ def bm3d_with_spectrum(noisy: Volume, plane: Volume) -> Volume:
     """BM3D for correlated noise, given a small power spectrum whose mean is the variance."""
     covariance = np.fft.fftshift(np.fft.ifft2(plane).real)
     return _both_stages(noisy, np.abs(np.fft.fft2(covariance, noisy.shape)) * noisy.size)
+
+
+@cached
+def bm4d_with_spectrum(noisy: Volume, plane: Volume) -> Volume:
+    """BM4D for slices with independent noise, given one slice's spectrum as above."""
+    power = np.broadcast_to(plane, noisy.shape) * noisy.size
+    return bm4d.bm4d(np.moveaxis(noisy, 0, -1), np.moveaxis(power, 0, -1)).transpose(2, 0, 1)
 
 
 def _both_stages(noisy: Volume, noise: float | Volume) -> Volume:

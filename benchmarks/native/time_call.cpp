@@ -1,6 +1,6 @@
-// time_call FEATURE FILE SLICES SIDE THREADS CALLS [prepared]: prints the least seconds of a call
-// on square slices of raw floats, through C++ and then through C. "load" reads FILE as a
-// dictionary. A prepared denoiser is given the noise model, and is kept from call to call.
+// time_call FEATURE FILE SLICES SIDE THREADS CALLS: prints the least seconds of a call on square
+// slices of raw floats, through C++ and then through C. "load" reads FILE as a dictionary, and
+// "joint" takes each two slices for a volume.
 #include <fdsc/fdsc.h>
 
 #include <algorithm>
@@ -21,7 +21,7 @@ void require(fdsc_status status) {
 struct Setting {
   int method;
   int preset;
-  double slice_spacing;
+  double target_noise;
 };
 
 class Timer {
@@ -35,34 +35,52 @@ class Timer {
         pixels_(shape_.slices * shape_.rows * shape_.columns),
         result_(pixels_.size()),
         input_(fdsc::ConstView(pixels_.data(), shape_)),
-        c_input_{c_view(pixels_), {}, 0, 0} {
+        c_input_{c_view(pixels_), {}, 0, 0, 0, {}} {
     std::ifstream(file_, std::ios::binary)
         .read(reinterpret_cast<char*>(pixels_.data()), pixels_.size() * sizeof(float));
   }
 
-  void denoise(Setting setting, bool prepared) {
-    input_.slice_spacing = input_.pixel_spacing = setting.slice_spacing;
-    c_input_.slice_spacing = c_input_.pixel_spacing = setting.slice_spacing;
+  void denoise(Setting setting) {
+    input_.slice_spacing = input_.pixel_spacing = 1;
+    c_input_.slice_spacing = c_input_.pixel_spacing = 1;
     fdsc::Options options;
     fdsc_options c_options = fdsc_default_options();
     options.method = static_cast<fdsc::Method>(c_options.method = setting.method);
     options.preset = static_cast<fdsc::Preset>(c_options.preset = setting.preset);
     const fdsc::View output(result_.data(), shape_);
     const fdsc_view c_output = c_view(result_);
-    if (!prepared) {
-      print([&] { fdsc::denoise(input_, output, options, execution_); });
-      print([&] { require(fdsc_denoise(&c_input_, &c_output, &c_options, &c_execution_)); });
-      return;
+    if (setting.target_noise > 0)
+      options.target_noise = c_options.target_noise = setting.target_noise;
+    print([&] { fdsc::denoise(input_, output, options, execution_); });
+    print([&] { require(fdsc_denoise(&c_input_, &c_output, &c_options, &c_execution_)); });
+  }
+
+  void joint() {
+    const fdsc::Shape shape{2, shape_.rows, shape_.columns};
+    std::vector<fdsc::Image> volumes;
+    std::vector<fdsc::View> outputs;
+    std::vector<fdsc_image> c_volumes;
+    std::vector<fdsc_view> c_outputs;
+    for (std::size_t at = 0; at < pixels_.size(); at += 2 * shape.rows * shape.columns) {
+      volumes.emplace_back(fdsc::ConstView(&pixels_[at], shape));
+      outputs.emplace_back(&result_[at], shape);
+      c_volumes.push_back(
+          {fdsc_contiguous(&pixels_[at], FDSC_FLOAT32, 2, shape.rows, shape.columns),
+           {},
+           0,
+           0,
+           0,
+           {}});
+      c_outputs.push_back(
+          fdsc_contiguous(&result_[at], FDSC_FLOAT32, 2, shape.rows, shape.columns));
     }
-    options.noise = fdsc::estimate_noise(input_);
-    const fdsc::Denoiser denoiser(options);
-    print([&] { denoiser(input_, output, execution_); });
-    fdsc_noise_model model;
-    require(fdsc_estimate_noise(&c_input_, 0, nullptr, &model));
-    c_options.noise_model = &model;
+    print([&] { fdsc::Denoiser().joint(volumes, 0, outputs, execution_); });
     fdsc_denoiser* handle = nullptr;
-    require(fdsc_denoiser_create(nullptr, &c_options, &handle));
-    print([&] { require(fdsc_denoiser_run(handle, &c_input_, &c_output, &c_execution_)); });
+    require(fdsc_denoiser_create(nullptr, nullptr, &handle));
+    print([&] {
+      require(fdsc_denoiser_joint(handle, c_volumes.data(), c_volumes.size(), 0, c_outputs.data(),
+                                  &c_execution_));
+    });
     fdsc_denoiser_free(handle);
   }
 
@@ -126,17 +144,20 @@ int main(int argc, char** argv) {
   if (argc < 7) return 2;
   const std::map<std::string, Setting> settings{
       {"fdsc2", {FDSC_METHOD_FDSC2, FDSC_PRESET_BALANCED, 0}},
-      {"fast", {FDSC_METHOD_GROUPED, FDSC_PRESET_FAST, 0}},
-      {"balanced", {FDSC_METHOD_GROUPED, FDSC_PRESET_BALANCED, 0}},
-      {"best", {FDSC_METHOD_GROUPED, FDSC_PRESET_BEST, 0}},
-      {"slabs", {FDSC_METHOD_GROUPED, FDSC_PRESET_BEST, 1}}};
+      {"grouped", {FDSC_METHOD_GROUPED, FDSC_PRESET_BALANCED, 0}},
+      {"fast", {FDSC_METHOD_LEARNED, FDSC_PRESET_FAST, 0}},
+      {"balanced", {FDSC_METHOD_LEARNED, FDSC_PRESET_BALANCED, 0}},
+      {"best", {FDSC_METHOD_LEARNED, FDSC_PRESET_BEST, 0}},
+      {"target", {FDSC_METHOD_LEARNED, FDSC_PRESET_BALANCED, 5}}};
   const std::string feature = argv[1];
   Timer timer(argv);
   if (feature == "estimate") {
     timer.estimate();
+  } else if (feature == "joint") {
+    timer.joint();
   } else if (feature == "build" || feature == "load") {
     timer.dictionary(feature == "build");
   } else {
-    timer.denoise(settings.at(feature), argc > 7);
+    timer.denoise(settings.at(feature));
   }
 }

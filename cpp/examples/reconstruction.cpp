@@ -111,17 +111,14 @@ int main() {
   }
   std::printf("SART, best pass: RMS error %.1f HU\n", plain_error);
 
-  // With the noise's texture given, the denoiser prepares once for all the passes.
+  // A level that is read anew on each pass would fall, and the noise would creep back.
   const fdsc::View view(image.data(), {side, side});
-  fdsc::Options options;
-  options.water = water;
-  options.noise = fdsc::estimate_noise(view, water);
-  const fdsc::Denoiser prior(options);
-
-  std::fill(image.begin(), image.end(), 0.0F);
+  fdsc::Image input(view);
+  input.noise_level = fdsc::noise_sigma(view) / 2;
+  const fdsc::Denoiser prior;
   for (int pass = 0; pass < passes; ++pass) {
     sart_pass(measured, image);
-    prior(view, view);
+    prior(input, view);
   }
   std::printf("SART with fdsc, last pass: RMS error %.1f HU\n", error_hu(image, truth));
 }

@@ -128,7 +128,7 @@ fdsc::Options to_options(const fdsc_options* from) {
   if (from->neighbours != FDSC_NEIGHBOURS_BY_SPACING) {
     options.neighbours = from->neighbours == FDSC_NEIGHBOURS_ALWAYS;
   }
-  if (!(from->target_noise < 0)) options.target_noise = from->target_noise;
+  if (from->target_noise != 0) options.target_noise = from->target_noise;
   const bool has_sigma = !(from->noise_sigma < 0);  // NaN goes on, to be refused
   fdsc::detail::require(!has_sigma || from->noise_model == nullptr,
                         "give noise_sigma or noise_model, not both");
@@ -233,7 +233,6 @@ fdsc_options fdsc_default_options() {
   options.preset = static_cast<int>(defaults.preset);
   options.strength = defaults.strength;
   options.noise_sigma = -1;
-  options.target_noise = -1;
   options.gamma = defaults.gamma;
   options.eta = defaults.eta;
   return options;

@@ -1,7 +1,10 @@
 """From what users pass to what the core takes. The core itself checks the values."""
 
+import itertools
 import math
 import os
+import sys
+import traceback
 import warnings
 from collections.abc import Callable, Sequence
 from numbers import Integral, Real
@@ -74,7 +77,14 @@ def check_order(shape: tuple[int, ...]) -> None:
     if has_slices_last(shape, _SHORTEST_MATRIX):
         raise ValueError(f"{said} slices or channels seem to come last; {advice}")
     if len(shape) >= 3 and shape[-1] != shape[-2] == shape[-3] >= _SHORTEST_MATRIX:
-        warnings.warn(f"{said} slices may come last; {advice}", stacklevel=4)
+        warnings.warn(f"{said} slices may come last; {advice}", stacklevel=_first_caller_outside())
+
+
+def _first_caller_outside() -> int:
+    """The stack level of the user's own line."""
+    frames = traceback.walk_stack(sys._getframe(1))
+    ours = (frame.f_globals.get("__package__") == "fdsc" for frame, _ in frames)
+    return 1 + len(list(itertools.takewhile(bool, ours)))
 
 
 def exceeds_limits(shape: Sequence[int]) -> bool:

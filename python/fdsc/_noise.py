@@ -137,9 +137,7 @@ def estimate_noise(
         check_order(values.shape)
     elif values.ndim == 3:
         parts: list[Any] = [values, mask]
-        moved = [
-            np.moveaxis(part, axis, 0) if np.ndim(part) == 3 else part for part in parts
-        ]
+        moved = [np.moveaxis(part, axis, 0) if np.ndim(part) == 3 else part for part in parts]
         model = _estimate(moved[0], moved[1], water, threads)
         return replace(model, map=np.moveaxis(model.map, 0, axis))
     return _estimate(values, mask, water, threads)

@@ -60,7 +60,7 @@ double rms_difference(const Stack<A>& a, const Stack<B>& b) {
 }
 
 inline fdsc::Options white_noise(fdsc::Preset preset = fdsc::Preset::fast,
-                                 fdsc::Method method = fdsc::Method::grouped) {
+                                 fdsc::Method method = fdsc::Method::automatic) {
   fdsc::Options options;
   options.method = method;
   options.preset = preset;
@@ -68,13 +68,19 @@ inline fdsc::Options white_noise(fdsc::Preset preset = fdsc::Preset::fast,
   return options;
 }
 
-/// FD-SC2, then each preset. They are prepared once, which matters under emulation.
+/// FD-SC2, then each preset of the others. They are prepared once, which matters under emulation.
 inline const std::vector<fdsc::Denoiser>& every_denoiser() {
-  static const std::vector<fdsc::Denoiser> all{
-      fdsc::Denoiser(white_noise(fdsc::Preset::fast, fdsc::Method::fdsc2)),
-      fdsc::Denoiser(white_noise(fdsc::Preset::fast)),
-      fdsc::Denoiser(white_noise(fdsc::Preset::balanced)),
-      fdsc::Denoiser(white_noise(fdsc::Preset::best))};
+  using fdsc::Method;
+  using fdsc::Preset;
+  static const std::vector<fdsc::Denoiser> all = [] {
+    std::vector<fdsc::Denoiser> made{fdsc::Denoiser(white_noise(Preset::fast, Method::fdsc2))};
+    for (const Method method : {Method::learned, Method::grouped}) {
+      for (const Preset preset : {Preset::fast, Preset::balanced, Preset::best}) {
+        made.emplace_back(white_noise(preset, method));
+      }
+    }
+    return made;
+  }();
   return all;
 }
 

@@ -17,7 +17,7 @@ fdsc_view c_view(const Stack<T>& stack, int type = FDSC_FLOAT32) {
   return fdsc_contiguous(stack.samples.data(), type, shape.slices, shape.rows, shape.columns);
 }
 
-fdsc_image c_image(const Stack<float>& stack) { return {c_view(stack), {}, 0, 0}; }
+fdsc_image c_image(const Stack<float>& stack) { return {c_view(stack), {}, 0, 0, 0, {}}; }
 
 fdsc_options quick_options() {
   fdsc_options options = fdsc_default_options();
@@ -58,9 +58,9 @@ TEST(c_passes_on_options_noise_masks_and_strides) {
   fdsc::noise_map(masked, model, expected_map.view(), 1000);
   Stack<std::int16_t> expected(image.shape);
   fdsc::denoise(masked, {&expected[0], image.shape, {0, 1, 64}},
-                {fdsc::Method::fdsc2, fdsc::Preset::balanced, 0.9, model, 1000, 0.2, 3});
+                {fdsc::Method::fdsc2, fdsc::Preset::balanced, 0.9, model, 1000, 0.2, 3, {}, {}});
 
-  const fdsc_image input{c_view(image), c_view(mask, FDSC_UINT8), 0, 0};
+  const fdsc_image input{c_view(image), c_view(mask, FDSC_UINT8), 0, 0, 0, {}};
   fdsc_noise_model c_model;
   CHECK(fdsc_estimate_noise(&input, 1000, nullptr, &c_model) == FDSC_OK);
   CHECK(c_model.sigma == model.sigma);
@@ -70,7 +70,7 @@ TEST(c_passes_on_options_noise_masks_and_strides) {
   CHECK(map == expected_map);
 
   const fdsc_options options{
-      FDSC_METHOD_FDSC2, FDSC_PRESET_BALANCED, 0.9, -1, &c_model, 1000, 0.2, 3};
+      FDSC_METHOD_FDSC2, FDSC_PRESET_BALANCED, 0.9, -1, &c_model, 1000, 0.2, 3, 0, 0};
   Stack<std::int16_t> result(image.shape);
   const fdsc_view transposed{&result[0], FDSC_INT16, {1, 64, 64}, {0, 1, 64}};
   CHECK(fdsc_denoise(&input, &transposed, &options, nullptr) == FDSC_OK && result == expected);
@@ -82,11 +82,45 @@ TEST(c_passes_on_the_spacing) {
   fdsc::Image spaced(series.view());
   spaced.slice_spacing = 1;
   spaced.pixel_spacing = 3;
-  every_denoiser().back()(spaced, expected.view());
-  fdsc_options options = quick_options();
-  options.preset = FDSC_PRESET_BEST;
-  const fdsc_image input{c_view(series), {}, 1, 3};
+  quick_denoiser()(spaced, expected.view());
+  const fdsc_options options = quick_options();
+  const fdsc_image input{c_view(series), {}, 1, 3, 0, {}};
   CHECK(fdsc_denoise(&input, &input.pixels, &options, nullptr) == FDSC_OK && series == expected);
+}
+
+TEST(c_passes_on_levels_neighbours_parts_and_joint_volumes) {
+  const Stack<float> series = phantom({3, 40, 40});
+  fdsc::Options options;
+  options.preset = fdsc::Preset::fast;
+  options.neighbours = true;
+  fdsc_options c_options = fdsc_default_options();
+  c_options.preset = FDSC_PRESET_FAST;
+  c_options.neighbours = FDSC_NEIGHBOURS_ALWAYS;
+  fdsc_denoiser* denoiser = nullptr;
+  CHECK(fdsc_denoiser_create(nullptr, &c_options, &denoiser) == FDSC_OK);
+  int reach = 0;
+  CHECK(fdsc_denoiser_reach(denoiser, 0, 0, &reach) == FDSC_OK && reach == 2);
+
+  fdsc::Image input(series.view());
+  fdsc_image c_input = c_image(series);
+  Stack<float> expected({40, 40});
+  const Stack<float> result(expected.shape);
+  const fdsc_view output = c_view(result);
+  fdsc::Denoiser(options).joint({input}, 1, {expected.view()});
+  CHECK(fdsc_denoiser_joint(denoiser, &c_input, 1, 1, &output, nullptr) == FDSC_OK);
+  CHECK(result == expected);
+  fdsc_denoiser_free(denoiser);
+
+  options.target_noise = c_options.target_noise = 5;
+  input.noise_level = c_input.noise_level = 15;
+  fdsc::Denoiser(options).part(input, 1, expected.view());
+  CHECK(fdsc_denoiser_create(nullptr, &c_options, &denoiser) == FDSC_OK);
+  CHECK(fdsc_denoiser_part(denoiser, &c_input, 1, &output, nullptr) == FDSC_OK);
+  CHECK(result == expected);
+  c_input.noise_levels = c_view(series);
+  CHECK(refused(fdsc_denoiser_part(denoiser, &c_input, 1, &output, nullptr), "not both"));
+  fdsc_denoiser_free(denoiser);
+  CHECK(std::string(fdsc_weights_digest()) == fdsc::weights_digest());
 }
 
 TEST(slow_build_save_and_load_through_c) {
@@ -156,7 +190,7 @@ TEST(c_refuses_wrong_options) {
     return fdsc_denoiser_create(nullptr, &options, &denoiser);
   };
   const fdsc_noise_model model{};
-  CHECK(refused(create(&fdsc_options::method, 2), "method"));
+  CHECK(refused(create(&fdsc_options::method, 4), "method"));
   CHECK(refused(create(&fdsc_options::preset, -1), "preset"));
   CHECK(refused(create(&fdsc_options::noise_sigma, NAN), "noise"));
   CHECK(refused(create(&fdsc_options::noise_model, &model), "not both"));

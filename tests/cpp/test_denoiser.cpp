@@ -45,7 +45,9 @@ TEST(the_noise_is_measured_and_mapped) {
   fdsc::noise_map(image.view(), model, map.view());
   CHECK(rms_difference(map, Stack<float>(image.shape, sigma)) < 0.3 * sigma);
 
-  fdsc::Options options = white_noise();
+  CHECK(fdsc::noise_sigma(image.view()) == model.sigma);
+
+  fdsc::Options options = white_noise(fdsc::Preset::fast, fdsc::Method::grouped);
   options.noise = model;
   const Stack<float> with_model = denoised(image, fdsc::Denoiser(options));
   options.noise = {};
@@ -53,21 +55,66 @@ TEST(the_noise_is_measured_and_mapped) {
 }
 
 TEST(parts_of_a_series_join_without_a_seam) {
-  const fdsc::Denoiser& best = every_denoiser().back();
-  const Index reach = best.reach(1, 0.7);
-  CHECK(reach > 0 && best.reach(0, 0) == 0);
+  const fdsc::Denoiser& denoiser = quick_denoiser();
+  const Index reach = denoiser.reach(1, 0.7);
+  CHECK(reach > 0 && denoiser.reach(0, 0) == 0);
   const Stack<float> series = phantom({2 * reach + 3, 40, 40});
   fdsc::Image input(series.view());
   input.slice_spacing = 1;
   input.pixel_spacing = 0.7;
   Stack<float> whole(series.shape);
-  best(input, whole.view());
+  denoiser(input, whole.view());
 
   Stack<float> middle({40, 40});
   input.pixels = {&series.samples[middle.size()], {2 * reach + 1, 40, 40}};
-  best.part(input, reach, middle.view());
+  denoiser.part(input, reach, middle.view());
   CHECK(std::equal(middle.samples.begin(), middle.samples.end(), &whole[(reach + 1) * 1600]));
-  CHECK_THROWS(InvalidArgument, "first", best.part(input, 2 * reach + 1, middle.view()));
+  CHECK_THROWS(InvalidArgument, "first", denoiser.part(input, 2 * reach + 1, middle.view()));
+}
+
+TEST(tiles_and_padding_change_no_bit) {
+  Stack<float> image = phantom({70, 290});
+  for (Index i = 0; i < image.size(); i += 97) image[i] = NAN;
+  fdsc::Options options;
+  options.preset = fdsc::Preset::fast;
+  const fdsc::Denoiser denoiser(options);
+  CHECK(denoised(image, denoiser, {1, {}}) == denoised(image, denoiser, {7, {}}));
+}
+
+TEST(a_level_may_be_given_and_a_target_reached) {
+  const Stack<float> image = phantom({64, 64});
+  const Stack<float> truth = phantom(image.shape, 0);
+  fdsc::Image input(image.view());
+  Stack<float> result(image.shape);
+  const Stack<float> no_noise(image.shape);
+  input.noise_level = no_noise.view();
+  fdsc::denoise(input, result.view());
+  CHECK(result == image);
+
+  input.noise_level = sigma;
+  fdsc::Options options;
+  options.target_noise = 0.7 * sigma;
+  fdsc::denoise(input, result.view(), options);
+  CHECK(std::abs(rms_difference(result, truth) / sigma - 0.7) < 0.07);
+}
+
+TEST(volumes_are_denoised_together_in_place) {
+  std::vector<Stack<float>> volumes;
+  std::vector<fdsc::Image> inputs;
+  std::vector<fdsc::View> outputs;
+  for (unsigned seed = 0; seed < 6; ++seed) volumes.push_back(phantom({61, 66}, sigma, seed));
+  for (Stack<float>& volume : volumes) {
+    inputs.emplace_back(volume.view());
+    outputs.push_back(volume.view());
+  }
+  const fdsc::Denoiser denoiser;
+  const Stack<float> alone = denoised(volumes[2], denoiser);
+  const Stack<float> truth = phantom(alone.shape, 0);
+  denoiser.joint(inputs, 0, outputs);
+  CHECK(rms_difference(volumes[2], truth) < 0.8 * rms_difference(alone, truth));
+
+  inputs[4].pixels.shape.rows = 60;
+  CHECK_THROWS(InvalidArgument, "volume 4", denoiser.joint(inputs, 0, outputs));
 }
 
 TEST(a_wrong_option_is_refused_by_name) {

@@ -9,6 +9,8 @@ import fdsc
 
 SOFT, SHARP = 0.27, 0.6  # where a kernel rolls off, in cycles a pixel
 PRESETS = ["fast", "balanced", "best"]
+METHODS = [{"method": m, "preset": p} for m in ("learned", "grouped") for p in PRESETS]
+METHODS.append({"method": "fdsc2"})
 
 
 def ct_noise(shape, sigma=25.0, kernel=0.35, seed=0):
@@ -60,3 +62,8 @@ def small_dictionary(patch_size=7):
 
 def rms(values):
     return float(np.sqrt(np.mean(np.square(values, dtype=np.float64))))
+
+
+def decibels(before, after, truth):
+    """How much nearer the truth an image has come."""
+    return 20 * np.log10(rms(before - truth) / rms(after - truth))

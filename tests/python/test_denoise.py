@@ -17,13 +17,13 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import fdsc
-from synthetic import PRESETS, body, ct_noise, distance, noisy_body, rms, small_dictionary
+from synthetic import METHODS, body, ct_noise, distance, noisy_body, rms, small_dictionary
 
-CODERS = [{}, {"method": "fdsc2"}]
-both_coders = pytest.mark.parametrize("options", CODERS, ids=str)
+CODERS = [{"method": method} for method in ("learned", "grouped", "fdsc2")]
+every_coder = pytest.mark.parametrize("options", CODERS, ids=str)
 
 
-@pytest.mark.parametrize("options", [{"preset": p} for p in PRESETS] + CODERS[1:], ids=str)
+@pytest.mark.parametrize("options", METHODS, ids=str)
 @pytest.mark.parametrize("noise", [None, 25])
 def test_the_error_is_halved_with_any_number_of_threads(options, noise):
     truth = body(200)[:, 20:170]
@@ -34,7 +34,7 @@ def test_the_error_is_halved_with_any_number_of_threads(options, noise):
     assert_array_equal(results[2], results[0])
 
 
-def test_a_large_slice_is_the_same_whether_or_not_threads_share_its_survey():
+def test_a_large_slice_is_the_same_with_any_number_of_threads():
     image = np.tile(noisy_body(230), (4, 5))[:, 7:]
     results = [fdsc.denoise(image, preset="fast", threads=n) for n in (1, 2, 7)]
     assert rms(results[0] - np.tile(body(230), (4, 5))[:, 7:]) < 12.5
@@ -48,6 +48,24 @@ def test_any_dtype_gives_the_same_values(dtype):
     result = fdsc.denoise(image.astype(dtype))
     assert result.dtype == (np.float64 if dtype == ">f8" else np.float32)
     assert np.abs(result - fdsc.denoise(image)).max() < 1e-3
+
+
+def test_a_dictionary_alone_chooses_the_grouped_coder():
+    assert (fdsc.Denoiser().method, fdsc.Denoiser(small_dictionary()).method) == (
+        "learned",
+        "grouped",
+    )
+    with pytest.raises(ValueError, match="dictionary"):
+        fdsc.Denoiser(small_dictionary(), method="learned")
+
+
+@pytest.mark.parametrize("method", ["learned", "grouped"])
+def test_a_strength_of_two_leaves_no_grain(method):
+    noise = ct_noise((128, 128))
+    assert (
+        fdsc.denoise(noise, method=method, strength=2).std()
+        < 0.7 * fdsc.denoise(noise, method=method).std()
+    )
 
 
 def test_strides_do_not_matter_and_the_input_stays():
@@ -66,13 +84,14 @@ def test_strides_do_not_matter_and_the_input_stays():
 )
 def test_any_values_stay_finite_or_stay_as_they_were(image, options, noise):
     image = np.where(np.abs(image) < 1e37, image, np.float32(np.inf))
-    result = fdsc.denoise(image, small_dictionary(), noise=noise, **options)
+    dictionary = None if options["method"] == "learned" else small_dictionary()
+    result = fdsc.denoise(image, dictionary, noise=noise, **options)
     finite = np.isfinite(image)
     assert np.isfinite(result[finite]).all()
     assert_array_equal(result[~finite], image[~finite])
 
 
-@both_coders
+@every_coder
 @pytest.mark.parametrize("shape", [(8, 8), (6, 200), (200, 3), (1, 300), (300, 1)])
 def test_an_image_smaller_than_a_patch_is_denoised(options, shape):
     noise = ct_noise(shape, kernel=None)
@@ -85,7 +104,7 @@ def test_tiles_leave_no_seams():
     assert steps.max() < 1.2 * np.median(steps)
 
 
-@both_coders
+@every_coder
 @pytest.mark.parametrize("padding", [-2000, 63536, -3e38, np.nan, "mask"])
 def test_padding_comes_back_and_leaves_no_halo(options, padding):
     radius = distance(160)
@@ -146,7 +165,7 @@ def test_a_masked_array_stays_masked():
     assert_array_equal(result.data, fdsc.denoise(image.data, mask=~image.mask))
 
 
-@both_coders
+@every_coder
 def test_strength_runs_from_nothing_to_more(options):
     image = noisy_body(96)
     removed = [rms(fdsc.denoise(image, strength=s, **options) - image) for s in (0, 0.5, 1, 2, 4)]
@@ -207,7 +226,7 @@ assert fdsc.instruction_set() == {level!r}
 np.save("result.npy", fdsc.denoise(np.load("image.npy")))
 """
     subprocess.run([sys.executable, "-c", program], env=environment, cwd=tmp_path, check=True)
-    assert np.abs(np.load(tmp_path / "result.npy") - fdsc.denoise(noisy_body())).mean() < 0.05
+    assert np.abs(np.load(tmp_path / "result.npy") - fdsc.denoise(noisy_body())).max() < 1e-3
     steps = [__file__.replace("test_denoise", "test_steps"), "-q", "-p", "no:cacheprovider"]
     if level != fdsc.instruction_set():
         subprocess.run([sys.executable, "-m", "pytest", *steps], env=environment, check=True)
@@ -218,7 +237,7 @@ np.save("result.npy", fdsc.denoise(np.load("image.npy")))
     [
         (ValueError, "image", np.zeros(9)),
         (ValueError, "image", np.zeros((0, 9))),
-        (ValueError, "image", np.zeros((2, 2, 9, 9))),
+        (ValueError, "image", np.zeros((0, 2, 9, 9))),
         (ValueError, "image", np.broadcast_to(np.int32(0), (30000, 30000))),
         (ValueError, "image", np.zeros((64, 80, 1))),
         (ValueError, "image", np.zeros((64, 80, 3))),
@@ -237,7 +256,9 @@ np.save("result.npy", fdsc.denoise(np.load("image.npy")))
         (ValueError, "water", 0),
         (ValueError, "mask", np.ones((3, 3), bool)),
         (ValueError, "spacing", (1, 0)),
-        (ValueError, "spacing", (1, 1, 1)),
+        (ValueError, "spacing", (1, 1, 1, 1)),
+        (ValueError, "mask", np.zeros((9, 9), bool)),
+        (TypeError, "neighbours", "no"),
         (ValueError, "threads", 0),
         (TypeError, "threads", 1.5),
         (TypeError, "progress", True),

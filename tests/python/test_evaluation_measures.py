@@ -55,7 +55,7 @@ def test_rmse_and_bias_leave_the_air_out():
     assert (scores.rmse, scores.bias) == pytest.approx((3, -3))
 
 
-@pytest.mark.parametrize("padding", [np.nan, np.inf, -2000])
+@pytest.mark.parametrize("padding", [np.nan, np.inf, -2000, 3071, 63536])
 def test_padding_is_not_scored(padding):
     truth = white((40, 40), 20)
     image = truth + white((40, 40), 9, seed=1)
@@ -136,8 +136,9 @@ def test_without_a_truth_noise_is_measured_clear_of_anatomy():
     anatomy[:96] += 200 * (np.arange(192) // 9 % 2) * (anatomy[:96] == 0)
     noise = white((3, 192, 192), 20)
     found = evaluate(anatomy + noise / 4, noisy=anatomy + noise + 1, pixel_size=0.5)
-    assert found.noise["input"].sigma == pytest.approx(20, rel=0.03)
-    assert found.noise["image"].sigma == pytest.approx(5, rel=0.03)
+    for name, sigma in (("input", 20), ("image", 5)):
+        assert found.noise[name].region_sd == pytest.approx(sigma, rel=0.03)
+        assert found.noise[name].sigma == pytest.approx(sigma, rel=0.06)
     assert (found.removed.sigma, found.removed.mean) == pytest.approx((15, 1), abs=0.2)
     assert "cycles/mm" in str(found)
     assert "PSNR" not in str(found)

@@ -120,3 +120,11 @@ def test_noise_is_like_that_of_a_real_quarter_dose(ct_data, name):
     assert mean_frequency(simulated) == pytest.approx(mean_frequency(real), rel=0.2)
     levels = (ndimage.gaussian_filter(noise**2, 10)[body] for noise in (real, simulated))
     assert np.corrcoef(*levels)[0, 1] > 0.6
+
+
+def test_what_denoise_takes_for_padding_gets_no_noise_but_a_phantoms_background_does():
+    outside = np.hypot(*np.indices((96, 96)) - 48) > 46
+    phantom = np.where(outside, -1024.0, 40)
+    scan = phantom + ~outside * np.random.default_rng(0).normal(0, 10, phantom.shape)
+    assert np.all(simulate(scan, sigma=20, spacing=(2, 1, 1))[outside] == -1024)
+    assert simulate(phantom, sigma=20)[outside].std() > 5

@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 import fdsc
+from materials import foam, sample
 from synthetic import SHARP, SOFT, body, ct_noise, distance, noisy_body, rms
 
 FREQUENCY = np.hypot(*np.meshgrid(np.fft.fftfreq(32), np.fft.fftfreq(32)))
@@ -68,10 +69,27 @@ def test_a_saved_model_gives_the_same_result(tmp_path, method):
     model.save(tmp_path / "protocol")
     loaded = fdsc.NoiseModel.load(tmp_path / "protocol")
     assert loaded.sigma == model.sigma
-    assert_array_equal(loaded.map, model.map)
+    assert (tmp_path / "protocol").stat().st_size < 6000
     assert_array_equal(
         fdsc.denoise(image, method=method, noise=loaded), fdsc.denoise(image, method=method)
     )
+
+
+def test_an_archive_with_a_map_opens_whole(tmp_path):
+    """As 0.1 wrote them."""
+    stored = {"sigma": 25.0, "spectrum": FREQUENCY.astype("f4"), "map": ct_noise((2, 9, 9)) ** 2}
+    np.savez(tmp_path / "old.npz", **stored)
+    model = fdsc.NoiseModel.load(tmp_path / "old.npz")
+    for name, values in stored.items():
+        assert_array_equal(getattr(model, name), values)
+    assert rms(fdsc.denoise(noisy_body(), noise=model) - body()) < 15
+
+
+def test_the_spectrum_is_found_without_flat_places():
+    noise = ct_noise((4, 160, 160), 80, SHARP)
+    dense, plain = (fdsc.estimate_noise(noise + truth) for truth in (sample(foam, noise.shape), 0))
+    frequencies = [np.average(FREQUENCY, weights=model.spectrum) for model in (dense, plain)]
+    assert frequencies[0] == pytest.approx(frequencies[1], rel=0.1)
 
 
 def test_a_water_phantom_serves_another_dose():
@@ -87,13 +105,14 @@ def test_another_file_is_refused_by_name(tmp_path, content):
         fdsc.NoiseModel.load(tmp_path / "other")
 
 
+@pytest.mark.parametrize("method", ["learned", "grouped"])
 @given(st.lists(st.integers(4 * 32, 28 * 32), min_size=1, max_size=5), st.floats(1e-30, 3e38))
 @example([8 * 32 + 4], 1)
-def test_a_spectrum_of_a_few_lines_does_no_harm(bins, power):
+def test_a_spectrum_of_a_few_lines_does_no_harm(method, bins, power):
     spectrum = np.zeros((32, 32), np.float32)
     spectrum.flat[bins] = power
     image = ct_noise((48, 48))
-    result = fdsc.denoise(image, noise=fdsc.NoiseModel(25, spectrum, np.empty(0)))
+    result = fdsc.denoise(image, method=method, noise=fdsc.NoiseModel(25, spectrum, np.empty(0)))
     assert rms(result) < 1.5 * rms(image)
 
 
@@ -104,13 +123,13 @@ def test_an_impossible_spectrum_is_refused(value):
 
 
 @pytest.mark.parametrize("degrees", [0, 25, 65, 90, 115, 155])
-def test_best_follows_streaks_of_any_direction(degrees):
+def test_streaks_of_any_direction_are_removed(degrees):
     down, across = np.meshgrid(*[np.fft.fftfreq(192)] * 2, indexing="ij")
     response = np.exp(0.8 * np.cos(2 * (np.arctan2(down, across) - np.radians(degrees))))
     noise = np.fft.ifft2(np.fft.fft2(ct_noise((192, 192))) * response).real
     round_model = fdsc.estimate_noise(ct_noise((256, 256), seed=9))
-    best, balanced = (
-        rms(fdsc.denoise(body() + noise, preset=preset, noise=round_model) - body())
-        for preset in ("best", "balanced")
+    learned, grouped = (
+        rms(fdsc.denoise(body() + noise, method=method, noise=round_model) - body())
+        for method in ("learned", "grouped")
     )
-    assert best < 0.95 * balanced
+    assert learned < 0.95 * grouped

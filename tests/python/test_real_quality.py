@@ -11,12 +11,9 @@ from fdsc.evaluation import compare
 
 @pytest.mark.parametrize(
     ("preset", "peer"),
-    [("fast", "bm3dcpu_step4"), ("balanced", "bm3d_psd"), ("best", "bm3d_psd_blend")],
+    [("fast", "bm3d_psd"), ("balanced", "bm3d_psd_blend"), ("best", "bm3d_psd_blend")],
 )
 def test_each_preset_beats_its_peer(ct_data, preset, peer):
-    dictionary = None
-    if preset == "best":
-        dictionary = fdsc.Dictionary.build(fdsc.io.read(ct_data / "normal-dose/abdomen").values)
     scores = []
     for folder in sorted((ct_data / "pairs").iterdir()):
         low, full = (
@@ -25,7 +22,7 @@ def test_each_preset_beats_its_peer(ct_data, preset, peer):
             )
             for dose in ("low", "full")
         )
-        results = fdsc.denoise(low, dictionary, preset=preset)
+        results = fdsc.denoise(low, preset=preset)
         scores += [
             compare(*pair, window=(-160, 240)).psnr for pair in zip(results, full, strict=True)
         ]

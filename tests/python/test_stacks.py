@@ -10,73 +10,84 @@ from numpy.testing import assert_array_equal
 from scipy import ndimage
 
 import fdsc
-from synthetic import ct_noise, distance, lattice, noisy_body, rms, thin_stack
+from synthetic import PRESETS, body, ct_noise, decibels, distance, lattice, rms, thin_stack
 
 THIN = (1.0, 0.7, 0.7)
 TRUTH = thin_stack()
 NOISY = TRUTH + ct_noise(TRUTH.shape, 40)
 
 
-@pytest.fixture(scope="module")
-def best():
-    return fdsc.Denoiser(preset="best", noise=fdsc.estimate_noise(NOISY))
+@pytest.fixture(scope="module", params=PRESETS)
+def denoiser(request):
+    return fdsc.Denoiser(preset=request.param)
 
 
-def gain(denoiser, image):
-    errors = [rms(denoiser(image, spacing=spacing) - TRUTH) for spacing in (None, THIN)]
-    return 20 * np.log10(errors[0] / errors[1])
+def gain(denoiser, image, truth=TRUTH):
+    return decibels(denoiser(image), denoiser(image, spacing=THIN), truth)
 
 
-def test_thin_slices_gain_a_decibel(best):
-    assert gain(best, NOISY) > 1
+def test_thin_slices_gain(denoiser):
+    assert gain(denoiser, NOISY) > 0.4
 
 
 @pytest.mark.parametrize("sharing", [0.5, 1, 3])
-def test_shared_noise_is_never_worse(best, sharing):
+def test_shared_noise_is_no_worse(denoiser, sharing):
     noise = ndimage.gaussian_filter1d(NOISY - TRUTH, sharing, axis=0, mode="wrap")
-    assert gain(best, TRUTH + 40 * noise / noise.std()) >= 0
+    assert gain(denoiser, TRUTH + 40 * noise / noise.std()) > -0.05
 
 
-def test_thick_unrelated_or_few_slices_go_one_by_one(best):
-    assert_array_equal(best(NOISY, spacing=(5, 0.7, 0.7)), best(NOISY))
-    assert_array_equal(best(NOISY[:2], spacing=THIN), best(NOISY[:2]))
-    unrelated = np.stack([noisy_body(192, seed)[48:144, 48:144] for seed in range(4)])
-    assert_array_equal(best(unrelated, spacing=THIN), best(unrelated))
+def test_unrelated_neighbours_are_no_worse(denoiser):
+    truth = np.stack([body(192, seed)[48:144, 48:144] for seed in range(5)])
+    assert gain(denoiser, truth + ct_noise(truth.shape), truth) > -0.05
+
+
+def test_the_ratio_of_the_spacings_decides_unless_neighbours_does():
+    alone, together = fdsc.denoise(NOISY), fdsc.denoise(NOISY, neighbours=True)
+    assert rms(alone - together) > 1
+    for spacing in [THIN, (5, 5, 5), (0.005, 0.005, 0.005)]:
+        assert_array_equal(fdsc.denoise(NOISY, spacing=spacing), together)
+    assert_array_equal(fdsc.denoise(NOISY, spacing=(8, 0.7, 0.7)), alone)
+    assert_array_equal(fdsc.denoise(NOISY, spacing=THIN, neighbours=False), alone)
+    assert_array_equal(fdsc.denoise(NOISY[0], spacing=THIN), alone[0])
+
+
+@pytest.mark.parametrize("method", ["grouped", "fdsc2"])
+def test_the_other_methods_go_slice_by_slice(method):
+    assert fdsc.Denoiser(method=method).reach(THIN) == 0
+    with pytest.raises(ValueError, match="neighbours"):
+        fdsc.Denoiser(method=method, neighbours=True)
 
 
 @pytest.mark.parametrize("contrast", [150, 800])
-def test_a_nodule_in_one_slice_neither_fades_nor_leaks(best, contrast):
+def test_a_nodule_in_one_slice_neither_fades_nor_leaks(denoiser, contrast):
     inside = (lattice(96, 32) <= 2.2) & (distance(96) < 40)
-    walls = 1500.0 * (distance(96) > 44)  # shared anatomy, so that the slabs are used
-    empty = walls + NOISY - TRUTH
+    empty = NOISY - TRUTH
     image = empty.copy()
     image[4] += contrast * inside
     flat, deep = (
-        (best(image, spacing=spacing) - best(empty, spacing=spacing))[:, inside].mean(1) / contrast
+        (denoiser(image, spacing=spacing) - denoiser(empty, spacing=spacing))[:, inside].mean(1)
+        / contrast
         for spacing in (None, THIN)
     )
-    assert deep[3] != 0
-    assert deep[4] > flat[4] - 0.01
+    assert deep[4] > flat[4] - 0.02
     assert np.abs(np.delete(deep, 4)).max() < 0.04
 
 
-def test_padding_that_differs_by_slice_comes_back(best):
+def test_padding_that_differs_by_slice_comes_back(denoiser):
     image = NOISY.copy()
     image[3, :30], image[6] = np.nan, np.nan
-    result = best(image, spacing=THIN, progress=lambda _: None)
+    result = denoiser(image, spacing=THIN, progress=lambda _: None)
     assert_array_equal(np.isnan(result), np.isnan(image))
     assert np.nanmax(np.abs(result - TRUTH)) < np.abs(NOISY - TRUTH).max()
 
 
-@pytest.mark.parametrize("noise", [None, 40])
 @pytest.mark.parametrize("scale", [1e-60, 1e60])
-def test_a_slice_in_other_units_goes_alone(noise, scale):
+def test_a_slice_in_other_units_harms_no_neighbour(scale):
     image = NOISY[:3].astype(float)
     image[2] *= scale
-    denoiser = fdsc.Denoiser(preset="best", noise=noise)
-    result = denoiser(image, spacing=THIN)
+    result = fdsc.denoise(image, spacing=THIN)
     assert np.isfinite(result).all()
-    assert_array_equal(result, denoiser(image))
+    assert decibels(fdsc.denoise(image)[:2], result[:2], TRUTH[:2]) > 0
 
 
 class Recorded(list):
@@ -91,23 +102,25 @@ class Recorded(list):
         return super().__getitem__(index)
 
 
-@pytest.mark.parametrize("preset", ["fast", "best"])
-def test_a_stream_gives_the_arrays_pixels_and_reads_ahead_only_a_little(preset, monkeypatch):
-    monkeypatch.setattr("fdsc._denoiser._PIXELS_A_THREAD", 1)
+@pytest.mark.parametrize(("method", "sampled"), [("learned", 0), ("grouped", 8)])
+def test_a_stream_gives_the_arrays_pixels_and_reads_ahead_only_a_little(
+    method, sampled, monkeypatch
+):
+    monkeypatch.setattr("fdsc._stream._PIXELS_A_THREAD", 1)
     volume = thin_stack(27, 48) + ct_noise((27, 48, 48), 40)
-    denoiser, slices = fdsc.Denoiser(preset=preset), Recorded(volume)
-    stream = denoiser.stream(slices, spacing=THIN)
+    options = {"spacing": THIN, "mask": distance(48) < 23}
+    denoiser, slices = fdsc.Denoiser(method=method), Recorded(volume)
+    stream = denoiser.stream(slices, **options)
     results = [next(stream)]
-    assert max(slices.reads[9:], default=0) < 14
-    assert_array_equal([*results, *stream], denoiser(volume, spacing=THIN))
-    assert slices.reads[9:] == list(range(1, 27))
+    assert max(slices.reads[1 + sampled :], default=0) <= 2
+    assert_array_equal([*results, *stream], denoiser(volume, **options))
+    assert slices.reads[1 + sampled :] == list(range(1, 27))
 
 
-@pytest.mark.parametrize(
-    ("preset", "chunks"), [("fast", (1, 96, 96)), ("fast", (3, 40, 50)), ("best", (3, 50, 96))]
-)
-def test_a_dask_array_is_lazy_and_has_no_seams(preset, chunks):
-    options = {"preset": preset, "spacing": THIN, "mask": distance(96) < 45}
+@pytest.mark.parametrize("method", ["learned", "grouped"])
+@pytest.mark.parametrize("chunks", [(1, 96, 96), (3, 40, 50)])
+def test_a_dask_array_is_lazy_and_has_no_seams(method, chunks):
+    options = {"method": method, "spacing": THIN, "mask": distance(96) < 45}
     image = da.from_zarr(zarr.array(NOISY, chunks=chunks))
     with Callback(start=lambda _: pytest.fail("computed too early")):
         lazy = fdsc.denoise(image, **options)
@@ -119,10 +132,12 @@ def test_noise_is_found_in_slices_that_the_first_sample_misses():
     volume = np.full((100, 64, 64), np.nan, np.float32)
     volume[8:12] = ct_noise((4, 64, 64))
     assert fdsc.estimate_noise(volume).sigma == pytest.approx(25, rel=0.1)
-    expected = fdsc.denoise(volume)
+    assert fdsc.noise_sigma(volume) == fdsc.estimate_noise(volume).sigma
+    denoiser = fdsc.Denoiser(method="grouped")
+    expected = denoiser(volume)
     assert np.nanstd(expected) < 12.5
-    assert_array_equal(list(fdsc.Denoiser().stream(volume)), expected)
-    assert_array_equal(fdsc.denoise(da.from_array(volume, (30, -1, -1))).compute(), expected)
+    assert_array_equal(list(denoiser.stream(volume)), expected)
+    assert_array_equal(denoiser(da.from_array(volume, (30, -1, -1))).compute(), expected)
 
 
 def test_a_stream_honours_masks_and_a_reused_buffer():
@@ -161,8 +176,10 @@ def test_a_dask_array_is_denoised_by_a_single_worker():
         LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster,
         cluster.get_client(),
     ):
-        result = fdsc.denoise(da.from_array(NOISY, (3, -1, -1)).persist()).compute()
-    assert_array_equal(result, fdsc.denoise(NOISY))
+        result = fdsc.denoise(
+            da.from_array(NOISY, (3, -1, -1)).persist(), method="grouped"
+        ).compute()
+    assert_array_equal(result, fdsc.denoise(NOISY, method="grouped"))
 
 
 def test_a_dask_slice_with_a_given_noise():

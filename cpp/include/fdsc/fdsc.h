@@ -140,8 +140,7 @@ typedef struct fdsc_options {
   double gamma; /* FD-SC2 only */
   double eta;   /* FD-SC2 only */
   int neighbours;
-  double
-      target_noise; /* the standard deviation to leave, in place of a strength; negative for none */
+  double target_noise; /* the standard deviation to leave, in place of a strength; 0 for none */
 } fdsc_options;
 
 FDSC_EXPORT fdsc_options fdsc_default_options(void);

@@ -35,17 +35,6 @@ void Bands::read(const Slice& slice, const Region& region, Index halo) {
   if (!whole_) fill_(image, stride, outer.rows, outer.columns);
 }
 
-kernels::BandPlanes Bands::planes_of(const Region& part) const {
-  kernels::BandPlanes planes = planes_;
-  for (float** band : {&planes.low, &planes.mid, &planes.high, &planes.detail, &planes.finest}) {
-    *band += offset(part.top, part.left);
-  }
-  planes.image += offset(part.top, part.left);
-  planes.rows = part.rows;
-  planes.columns = part.columns;
-  return planes;
-}
-
 Index Bands::count_padding(const Region& part) const {
   if (whole_) return 0;
   int count = 0;

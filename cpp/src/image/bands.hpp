@@ -18,8 +18,6 @@ class Bands {
 
   const Region& region() const { return region_; }
   const kernels::BandPlanes& planes() const { return planes_; }
-  /// The same, with the bands starting at a part of the region.
-  kernels::BandPlanes planes_of(const Region& part) const;
   Index stride() const { return planes_.stride; }
   Index offset(Index y, Index x) const { return (y - region_.top) * stride() + x - region_.left; }
 

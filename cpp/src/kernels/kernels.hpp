@@ -220,10 +220,6 @@ struct Table {
   void (*split_bands)(const BandPlanes& planes);
   void (*split_network_bands)(const BandPlanes& planes);
 
-  /// Writes the given sigmas, raised at edges. They lie 3 pixels inside the network bands, whose
-  /// spare planes it uses.
-  void (*raise_at_edges)(const BandPlanes& inside, const float* given, Index given_stride,
-                         float* sigmas, Index stride);
   void (*convolve)(const Convolution& row);
   void (*encode_level_input)(const LevelInput& block);
   void (*encode_remover_input)(const RemoverInput& input);

@@ -57,39 +57,6 @@ void split_network_bands(const BandPlanes& planes) {
        [&](Index at, Floats rest) { store(p.finest + at, load(image + at) - rest); });
 }
 
-// Iterative reconstruction, and any earlier denoising, leave more fine noise at edges than the flat
-// places show. Left in, it would grow from pass to pass of a reconstruction loop. A fine pattern
-// without a mid band is no edge, and keeps its level.
-void raise_at_edges(const BandPlanes& inside, const float* given, Index given_stride, float* sigmas,
-                    Index stride) {
-  constexpr float of_finest = 2;
-  constexpr float of_mid = 0.6F;
-  constexpr float most = 3;
-  const BandPlanes p = inside;
-  const Index corner = -3 * (p.stride + 1);
-  const auto local_energy = [&](auto band, auto use) {
-    for (Index y = 0; y < p.rows + 6; ++y) {
-      for (Index at = y * p.stride; at < y * p.stride + p.columns + 6; at += lanes) {
-        store(p.smooth + at, band(corner + at) * band(corner + at));
-      }
-    }
-    blur(wide, p.smooth, p.stride, p.rows, p.columns, use);
-  };
-  local_energy([&](Index at) { return of_finest * load(p.finest + at); },
-               [&](Index at, Floats energy) { store(p.low + at, energy); });
-  local_energy(
-      [&](Index at) { return of_mid * (load(p.detail + at) - load(p.high + at)); },
-      [&](Index at, Floats energy) { store(p.low + at, smaller(energy, load(p.low + at))); });
-  for (Index y = 0; y < p.rows; ++y) {
-    for (Index x = 0; x < p.columns; x += lanes) {
-      Floats local = load(p.low + y * p.stride + x);
-      for (Index i = 0; i < lanes; ++i) local[i] = __builtin_sqrtf(local[i]);
-      const Floats sigma = load(given + y * given_stride + x);
-      store(sigmas + y * stride + x, larger(smaller(local, most * sigma), sigma));
-    }
-  }
-}
-
 void encode_level_input(const LevelInput& block) {
   const LevelInput in = block;
   for (Index y = 0; y < level_block; y += 2) {

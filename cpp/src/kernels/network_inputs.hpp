@@ -5,8 +5,6 @@
 namespace fdsc::kernels::FDSC_LEVEL {
 
 void split_network_bands(const BandPlanes& planes);
-void raise_at_edges(const BandPlanes& inside, const float* given, Index given_stride, float* sigmas,
-                    Index stride);
 void encode_level_input(const LevelInput& block);
 void encode_remover_input(const RemoverInput& input);
 

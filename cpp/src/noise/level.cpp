@@ -215,7 +215,7 @@ Texture NoiseLevel::texture_at(float y, float x) const {
 void NoiseLevel::sigmas(const Region& region, float factor, float* out, Index stride) const {
   const Index columns = region.columns;
   if (map_) map_->read(region, out, stride);
-  if (is_given()) {
+  if (map_ || is_uniform_) {
     const auto uniform = static_cast<float>(factor * typical_sigma_);
     for (Index y = 0; y < region.rows; ++y, out += stride) {
       if (!map_) std::fill_n(out, columns, uniform);

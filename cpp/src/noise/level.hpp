@@ -23,7 +23,6 @@ class NoiseLevel {
   bool is_noisy() const { return exceeds(0); }
   /// Whether the typical sigma does. A given map may, anywhere.
   bool exceeds(double sigma) const { return map_ || typical_sigma_ > sigma; }
-  bool is_given() const { return map_ || is_uniform_; }
   /// In the object.
   double typical_sigma() const { return typical_sigma_; }
   const Texture& typical_texture() const { return typical_texture_; }

@@ -35,9 +35,9 @@ ConstView Remover::noise(Preset preset, const Stack& stack, const NoiseLevel& le
   const Region wanted = region.halved();
   input_ = networks[0].begin(cells, wanted, memory_).doubled();
   stride_ = padded(input_.columns) + kernels::width;
-  room(sigmas_, input_.rows * stride_);
+  level.sigmas(input_, overstatement, room(sigmas_, input_.rows * stride_), stride_);
   Tiles(whole, largest_patch).each_in(input_, [&](const Region& patch) {
-    encode(stack, level, overstatement, patch, patch.within(input_));
+    encode(stack, level, patch, patch.within(input_));
   });
 
   noise_.assign(input_.rows * stride_, 0);
@@ -58,24 +58,14 @@ ConstView Remover::noise(Preset preset, const Stack& stack, const NoiseLevel& le
 }
 
 /// Writes past the part's right edge, so patches must come from left to right.
-void Remover::encode(const Stack& stack, const NoiseLevel& level, float overstatement,
-                     const Region& patch, const Region& part) {
-  constexpr Index margin = 3;  // for raise_at_edges()
-  bands_.split_for_networks(*stack.middle, part.grown(margin));
+void Remover::encode(const Stack& stack, const NoiseLevel& level, const Region& patch,
+                     const Region& part) {
+  bands_.split_for_networks(*stack.middle, part);
   // What fills padding depends on where the plane ends, so it is always that of the whole patch.
   if (!bands_.is_whole() && part.rows * part.columns < patch.rows * patch.columns) {
-    bands_.split_for_networks(*stack.middle, patch.grown(margin));
+    bands_.split_for_networks(*stack.middle, patch);
   }
   const Index stride = padded(part.columns);
-  float* sigmas = &sigmas_[offset(part.top, part.left)];
-  if (level.is_given()) {
-    level.sigmas(part, overstatement, sigmas, stride_);
-  } else {
-    level.sigmas(part, overstatement, room(read_sigmas_, part.rows * stride), stride);
-    kernels::active().raise_at_edges(bands_.planes_of(part), read_sigmas_.data(), stride, sigmas,
-                                     stride_);
-  }
-
   float* others = room(neighbours_, 2 * count_of(stack.neighbours) * stride);
   std::uint32_t* textures = room(textures_, stride / 2);
   for (Index y = part.top; y < part.bottom(); y += 2) {

@@ -24,8 +24,7 @@ class Remover {
                   const Region& region);
 
  private:
-  void encode(const Stack& stack, const NoiseLevel& level, float overstatement, const Region& patch,
-              const Region& part);
+  void encode(const Stack& stack, const NoiseLevel& level, const Region& patch, const Region& part);
   Index offset(Index y, Index x) const { return (y - input_.top) * stride_ + x - input_.left; }
 
   ChainMemory memory_;
@@ -34,7 +33,6 @@ class Remover {
   Index stride_ = 0;
   Buffer<float> sigmas_;  // this and the noise lie over the input
   Buffer<float> noise_;
-  Buffer<float> read_sigmas_;
   Buffer<float> neighbours_;
   Buffer<std::uint32_t> textures_;
 };

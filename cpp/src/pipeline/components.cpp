@@ -37,6 +37,9 @@ std::optional<Components> Components::of(const std::vector<Slice>& slices, Team&
   const std::optional<Matrix> noise = components.noise_covariance();
   if (!noise) return std::nullopt;
   components.diagonalise(*noise);
+  Matrix apart(noise->rows(), noise->rows());
+  for (Index v = 0; v < apart.rows(); ++v) apart[v][v] = 1 / std::sqrt((*noise)[v][v]);
+  if (components.edges(components.analysis_) > components.edges(apart)) return std::nullopt;
   return components;
 }
 
@@ -133,6 +136,23 @@ void Components::diagonalise(const Matrix& noise) {
   const auto above = std::count_if(variances.begin(), variances.end(),
                                    [&](float variance) { return variance > highest_noise; });
   leading_ = volumes < fewest_to_drop_any ? volumes : std::max<Index>(above, 1);
+}
+
+double Components::edges(const Matrix& analysis) const {
+  constexpr float clear_step = 7;  // in sigmas of the ripples
+  const Matrix parts = means_ * analysis.transposed();
+  double count = 0;
+  for (Index i = cells_.columns; i < parts.rows(); ++i) {
+    float own = 0;
+    for (Index k = 0; k < parts.columns(); ++k) {
+      const float across = parts[i][k] - parts[i - 1][k];
+      const float down = parts[i][k] - parts[i - cells_.columns][k];
+      const float step = across * across + down * down;
+      own += step / (step + clear_step * clear_step);
+    }
+    count += std::isnan(own) ? 0 : own;
+  }
+  return count;
 }
 
 void Components::project(const std::vector<Slice>& slices, Index first, Index zoom,

@@ -11,7 +11,8 @@ namespace fdsc::detail {
 /// They are found on cells of 4x4 pixels, whose means show faint structure far better than pixels.
 class Components {
  public:
-  /// The same slice of each volume. Nothing, if they are too small or have no noise.
+  /// The same slice of each volume. Nothing, if they are too small, have no noise, or have
+  /// moved so far that the components would be harder to denoise than they are.
   static std::optional<Components> of(const std::vector<Slice>& slices, Team& team);
 
   /// How many hold more than noise. The noise of all is equal and uncorrelated.
@@ -30,6 +31,8 @@ class Components {
   void measure_cells(const std::vector<Slice>& slices, Team& team);
   std::optional<Matrix> noise_covariance() const;
   void diagonalise(const Matrix& noise);
+  /// About how many cells lie on an edge, over all the images that a matrix makes of the volumes.
+  double edges(const Matrix& analysis) const;
 
   Shape cells_;
   // A row for each cell, and a column for each volume.

@@ -15,6 +15,7 @@ Floats = NDArray[np.float64]
 Result = TypeVar("Result")
 
 LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
+DRAWN_NOISE = 1 / 500  # of its range; what may be misread as noise in a drawn phantom
 PIXELS_AT_ONCE = 2**23  # over all threads; trades memory for speed
 BLOCK_SIDE = 7  # pixels whose mean is quiet enough to tell air from tissue
 
@@ -76,12 +77,12 @@ def without_padding(image: ArrayLike) -> Floats:
     data = np.empty(values.shape, bool)
     _core.find_data(values, data.view(np.uint8))
     if not data.all():
-        highest = (
-            values.max(where=data, initial=-np.inf) if data.any() else np.finfo(np.float32).max
-        )
+        others = values[data]
+        highest = others.max() + np.ptp(others) if others.size else np.finfo(np.float32).max
         background = ~data & (values > LOWEST_BACKGROUND) & (values <= highest)
-        if background.any() and _core.noise_sigma(values, None, None, 1) == 0:
-            data |= background
+        if background.any():
+            sigma = _core.noise_sigma(values, None, None, 1)
+            data |= background & (sigma == 0 or sigma < DRAWN_NOISE * np.ptp(others))
         values[~data] = np.nan
     return values
 

@@ -1,0 +1,11 @@
+"""The drawn images that the tests have too."""
+
+import sys
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "python"))
+import materials
+from scan_files import save_series
+from synthetic import SHARP, SOFT, body, ct_noise, decibels, rms
+
+__all__ = ["SHARP", "SOFT", "body", "ct_noise", "decibels", "materials", "rms", "save_series"]
