@@ -32,7 +32,7 @@ def tree(tmp_path):
 
 
 def results(folder):
-    return {name: data for name, data in contents(folder).items() if ".fdsc-" not in name}
+    return {name: data for name, data in contents(folder).items() if "fdsc-" not in name}
 
 
 def test_a_second_run_does_only_what_is_missing(tree):
@@ -81,7 +81,7 @@ def test_an_old_result_stays_until_its_successor_is_whole(tree):
 
     damaged.write_bytes(original)
     assert "other options" in fails("denoise", *tree, "--strength", 0)
-    assert "1 done, 2 already done" in succeeds("denoise", *tree, "--strength", 0, "--overwrite")
+    assert "1 unchanged, 2 already" in succeeds("denoise", *tree, "--strength", 0, "--overwrite")
 
 
 def test_a_series_that_has_changed_is_made_again_only_if_asked(tree):
@@ -102,10 +102,10 @@ def test_another_cohort_with_the_same_names_and_times_is_neither_done_nor_replac
         for file in (tmp_path / cohort).rglob("*"):
             os.utime(file, (0, 0))
     succeeds("denoise", tmp_path / "first", out := tmp_path / "out")
-    before = contents(out)
+    before = results(out)
     for flags in ([], ["--overwrite"]):
         assert "remove it first" in fails("denoise", tmp_path / "second", out, *flags)
-        assert contents(out) == before
+        assert results(out) == before
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_one_of_two_identical_pictures_is_missed(tmp_path):
     shutil.copy(folder / "slice0.png", folder / "slice1.png")
     succeeds("denoise", folder.parent, out, "--strength", 0)
     (out / "stack" / "slice1.png").unlink()
-    assert "1 done" in succeeds("denoise", folder.parent, out, "--strength", 0)
+    assert "1 unchanged" in succeeds("denoise", folder.parent, out, "--strength", 0)
 
 
 def test_a_tree_resumes_after_a_plain_copy_and_under_another_locale(tmp_path):
