@@ -85,7 +85,8 @@ def print_shapes() -> None:
 def spottiness(images: Volume) -> str:
     """The excess kurtosis about the local mean, in units of the local level."""
     left = (images - ndimage.gaussian_filter(images, (0, 8, 8)))[:, 16:-16, 16:-16]
-    return f"{stats.kurtosis(left / np.sqrt(ndimage.gaussian_filter(left**2, (0, 20, 20))), None):+.2f}"
+    level = np.sqrt(ndimage.gaussian_filter(left**2, (0, 20, 20)))
+    return f"{stats.kurtosis(left / level, None):+.2f}"
 
 
 def print_spots() -> None:

@@ -84,7 +84,9 @@ def test_a_tensor_gives_a_tensor():
 
 
 def test_neither_pytorch_nor_dask_is_imported():
-    program = "import sys, fdsc; fdsc.denoise([[1, 2]]); sys.exit(bool({'torch', 'dask'} & set(sys.modules)))"
+    program = (
+        "import sys, fdsc; fdsc.denoise([[1, 2]]); assert not {'torch', 'dask'} & {*sys.modules}"
+    )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
 
 

@@ -33,7 +33,7 @@ import os, sys, time
 
 def die(event, details):
     if event == "open" and "fatal.npy" in str(details[0]) and details[2] & os.O_ACCMODE == os.{}:
-        time.sleep(0.3)  # until other tasks wait behind this one
+        time.sleep(1.5)  # until other tasks wait behind it, and the nanny has seen it start
         os._exit(1)
 
 sys.addaudithook(die)
