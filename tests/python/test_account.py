@@ -70,7 +70,7 @@ def test_a_result_names_its_method_and_weights(method):
 def test_what_is_left_as_it_is_is_written_and_not_called_denoised(values, options, reason):
     save_series(Path("in/ct"), values)
     listing = succeeds("denoise", "in", "out", *options)
-    assert listing.startswith(f"unchanged: {Path('out/ct')}: ")
+    assert listing.startswith("unchanged: out/ct: ")
     assert listing.endswith("0 done, 1 unchanged, 0 already done, 0 skipped, 0 failed\n")
     assert np.array_equal(io.read("out").values, values)
     assert b"denoised" not in Path("out/ct/0.dcm").read_bytes().lower()
@@ -147,7 +147,7 @@ def test_another_file_under_the_tables_name_is_kept():
 def test_a_dry_run_lists_what_would_happen_and_writes_nothing():
     save_cohort(Path("in"), 2)
     listing = succeeds("denoise", "in", "deep/out", "--dry-run", "--report", "new/report.html")
-    assert f"to do: {Path('in/patient1/ct')}: to {Path('deep/out/patient1/ct')}\n" in listing
+    assert "to do: in/patient1/ct: to deep/out/patient1/ct\n" in listing
     assert listing.endswith("2 to do, 0 already done, 0 skipped, 0 failed\n")
     assert list(Path().iterdir()) == [Path("in")]
     succeeds("denoise", "in", "out")

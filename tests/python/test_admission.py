@@ -112,7 +112,7 @@ def test_an_unreadable_slice_fails_its_own_series_whatever_it_is_called(names, k
     files = [file.rename(Path("in", name)) for file, name in zip(files, names, strict=True)]
     data = files[2].read_bytes()
     files[2].write_bytes(bytes(len(data)) if keep is None else data[:keep])
-    assert fails("denoise", "in", "out").startswith(f"fdsc: {files[2]}: ")
+    assert fails("denoise", "in", "out").startswith(f"fdsc: {files[2].as_posix()}: ")
     assert {Path(name).name for name in results()} == set(names[5:])
 
 

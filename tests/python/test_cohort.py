@@ -202,7 +202,7 @@ def test_overwrite_keeps_and_lists_a_result_that_it_cannot_make_again(tree):
     shutil.rmtree(source / "patient1")
     before = contents(target / "patient1")
     listing = succeeds("denoise", *tree, "--strength", 2, "--overwrite")
-    assert f"{target / 'patient1' / 'ct'}: kept" in listing
+    assert f"{target.as_posix()}/patient1/ct: kept" in listing
     assert contents(target / "patient1") == before
 
 
