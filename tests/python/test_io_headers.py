@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 
 from fdsc import io
 from scan_files import add_one, fails, noisy_body
+from systems import WINDOWS, needs_posix
 
 BODY = noisy_body(5, 16)
 NRRD = ["NRRD0004", "type: short", "dimension: 3", "sizes: 16 16 5", "endian: little"]
@@ -231,12 +232,16 @@ def test_nrrd_with_a_file_for_each_slice(tmp_path, files):
     assert "'s04.gz' is missing" in fails("info", tmp_path / "in.nhdr")
 
 
-@pytest.mark.parametrize("stem", ["25%dose", "LIST 1", " a", "a\nElementType = MET_INT", "é ü"])
+TWO_LINES = pytest.param("a\nElementType = MET_INT", marks=needs_posix("names with line breaks"))
+
+
+@pytest.mark.parametrize("stem", ["25%dose", "LIST 1", " a", TWO_LINES, "é ü"])
 @pytest.mark.parametrize("suffix", [".mhd", ".nhdr"])
 def test_a_data_file_is_named_so_that_readers_find_it(tmp_path, stem, suffix):
     result = add_one(save(tmp_path / "in.mha", META), tmp_path / "out" / f"{stem}{suffix}")
-    assert np.array_equal(itk_facts(result)[0], BODY + 1)
     assert np.array_equal(io.read(result).values, BODY + 1)
+    if stem.isascii() or not WINDOWS:  # where ITK opens no other names
+        assert np.array_equal(itk_facts(result)[0], BODY + 1)
 
 
 @pytest.mark.parametrize(
