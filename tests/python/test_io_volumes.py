@@ -12,6 +12,7 @@ import tifffile
 import fdsc
 from fdsc import io
 from scan_files import add_one, centre_noise, cut, fails, noisy_body, outside_view, succeeds
+from systems import WINDOWS
 
 BODY = noisy_body(5)
 
@@ -82,7 +83,8 @@ def test_one_slice_in_nifti(tmp_path, shape):
 @pytest.mark.parametrize("suffix", [".mha", ".mhd", ".nrrd", ".nhdr", ".hdr"])
 def test_volumes_keep_type_geometry_and_fields(tmp_path, suffix, compressed):
     (tmp_path / "in").mkdir()
-    source = save_itk(tmp_path / "in" / f"my scan é{suffix}", compressed=compressed)
+    stem = "my scan" if WINDOWS else "my scan é"  # ITK garbles the latter there
+    source = save_itk(tmp_path / "in" / f"{stem}{suffix}", compressed=compressed)
     assert "1 done, 0 already done, 0 skipped" in succeeds(
         "denoise", source.parent, tmp_path / "out"
     )
