@@ -32,7 +32,7 @@ inline Longs cell_codes(Value value) {
 inline void store_cells(std::uint8_t* sheet, Longs a, Longs b, Longs c, Longs d) {
   const Longs first = a | b << 32;
   const Longs second = c | d << 32;
-  Longs cells[2];
+  Longs cells[2] = {};
   FDSC_UNROLL
   for (int i = 0; i < lanes; ++i) {
     cells[i / (lanes / 2)][i % (lanes / 2)] = (i % 2 == 0 ? first : second)[i / 2];
