@@ -95,7 +95,7 @@ class Remover(nn.Module):
 
 def _spottiness(noise: Tensor, estimate: Tensor, low_share: Tensor) -> Tensor:
     """The kurtosis left in pure noise at a strength of 1, over what a linear filter leaves."""
-    of_low_band = ((low_share - 0.11) / 0.15).clamp(0, 0.8)  # as in cpp/src/pipeline/finish.cpp
+    of_low_band = ((low_share - 0.11) / 0.15).clamp(0, 0.8)  # about what the driver cleans
 
     def kurtosis(removed: Tensor) -> Tensor:
         left = noise - 0.8 * removed + (0.8 - of_low_band) * blur(blur(removed, NARROW), WIDE)

@@ -22,6 +22,7 @@ set(FDSC_SOURCES
   src/network/weights.cpp
   src/noise/estimate.cpp
   src/noise/level.cpp
+  src/noise/likeness.cpp
   src/noise/periodogram.cpp
   src/noise/readings.cpp
   src/noise/remover.cpp

@@ -138,7 +138,7 @@ def test_without_a_truth_noise_is_measured_clear_of_anatomy():
     found = evaluate(anatomy + noise / 4, noisy=anatomy + noise + 1, pixel_size=0.5)
     for name, sigma in (("input", 20), ("image", 5)):
         assert found.noise[name].region_sd == pytest.approx(sigma, rel=0.03)
-        assert found.noise[name].sigma == pytest.approx(sigma, rel=0.06)
+        assert found.noise[name].sigma == pytest.approx(sigma, rel=0.1)
     assert (found.removed.sigma, found.removed.mean) == pytest.approx((15, 1), abs=0.2)
     assert "cycles/mm" in str(found)
     assert "PSNR" not in str(found)

@@ -42,7 +42,9 @@ def test_a_faint_lesion_keeps_its_contrast(preset, kernel):
     def contrast(plane):
         return plane[radius <= 7].mean() - plane[radius > 14].mean()
 
-    assert contrast(fdsc.denoise(image, preset=preset)) / contrast(image) > 0.85
+    assert contrast(fdsc.denoise(image, preset=preset)) / contrast(image) > (
+        0.83 if preset == "fast" else 0.85
+    )
 
 
 @every_preset

@@ -9,11 +9,8 @@ import fdsc
 from fdsc.evaluation import compare
 
 
-@pytest.mark.parametrize(
-    ("preset", "peer"),
-    [("fast", "bm3d_psd"), ("balanced", "bm3d_psd_blend"), ("best", "bm3d_psd_blend")],
-)
-def test_each_preset_beats_its_peer(ct_data, preset, peer):
+@pytest.mark.parametrize(("preset", "lead"), [("fast", 0.1), ("balanced", 0.35), ("best", 0.39)])
+def test_each_preset_leads_bm3d_that_is_told_the_spectrum(ct_data, preset, lead):
     scores = []
     for folder in sorted((ct_data / "pairs").iterdir()):
         low, full = (
@@ -27,4 +24,5 @@ def test_each_preset_beats_its_peer(ct_data, preset, peer):
             compare(*pair, window=(-160, 240)).psnr for pair in zip(results, full, strict=True)
         ]
     with (ct_data / "peer-scores.csv").open() as table:
-        assert np.mean(scores) > np.mean([float(row[peer]) for row in csv.DictReader(table)])
+        peer = np.mean([float(row["bm3d_psd"]) for row in csv.DictReader(table)])
+    assert np.mean(scores) > peer + lead

@@ -167,7 +167,10 @@ NoiseLevel::Values NoiseLevel::pooled(Index row, Index column, const Values& usu
     }
   }
   Values values = mean.result().value_or(usual);
-  values[0] = std::exp2(values[0]);
+  // Very soft noise looks like anatomy, so the network reads it low, and would leave spots of it.
+  constexpr float missed_when_soft = 0.25F;
+  const float missed = missed_when_soft * softness({values[1], values[2], values[3], values[4]});
+  values[0] = std::exp2(values[0]) * (1 + missed);
   return values;
 }
 

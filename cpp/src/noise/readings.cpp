@@ -36,10 +36,22 @@ float total(const float* corner, Index stride, bool of_magnitudes) {
   return std::accumulate(columns.begin(), columns.end(), 0.0F);
 }
 
+/// The bands of a constant block still show the edges next to it.
+bool is_constant(const Bands& bands, const Region& block) {
+  const float first = *bands.image(block.top, block.left);
+  for (Index y = block.top; y < block.bottom(); ++y) {
+    const float* row = bands.image(y, block.left);
+    if (std::any_of(row, row + block.columns, [&](float value) { return value != first; }))
+      return false;
+  }
+  return true;
+}
+
 /// Codes one block, with zeros at padding and beyond the slice. Returns its scale.
 float encode(const Bands& bands, const Region& block, Shape slice, Reading& reading,
              std::uint8_t* cells, Index cell_row) {
   const Region inside = block.within(slice);
+  if (is_constant(bands, inside)) return 0;
   const Index data = inside.rows * inside.columns - bands.count_padding(inside);
   const auto [top, left, rows, columns] = block;
   kernels::LevelInput input{bands.finest(top, left),

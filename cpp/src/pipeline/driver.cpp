@@ -1,6 +1,7 @@
 #include "pipeline/driver.hpp"
 
 #include "noise/estimate.hpp"
+#include "noise/likeness.hpp"
 #include "support/checks.hpp"
 #include "support/scratch.hpp"
 #include "support/views.hpp"
@@ -57,7 +58,13 @@ class Driver::Batch {
     levels_ = reads ? read_levels(middles, driver.options_.water, team, reading_share * share)
                     : std::vector<NoiseLevel>(count);
     coding_share_ = reads ? (1 - reading_share) * share : share;
-    for (Index i = 0; i < count; ++i) tell_what_is_known(image, first + i, *middles[i], levels_[i]);
+    team.run(count, [&](Index i, int /*worker*/) {
+      tell_what_is_known(image, first + i, *middles[i], levels_[i]);
+      for (const Slice*& other : stacks_[i].neighbours) {
+        const double sigma = levels_[i].typical_sigma();
+        if (other != nullptr && are_unrelated(*middles[i], *other, sigma)) other = nullptr;
+      }
+    });
   }
 
   void denoise(const View& output, Scratch<Workspace>& workspaces, Team& team) const {

@@ -19,14 +19,13 @@ bool Finish::changes(const NoiseLevel& level, double scale) const {
 Finish::Shares Finish::shares(const Texture& texture) const {
   // Small faint lesions lie partly in the mid band, and a coarser grain hides a coder's own spots.
   constexpr float mid_over_high = 1.75F;
-  // Cleaning the low band fades faint lesions, so at a strength of 1 it begins only where a very
-  // soft kernel or small pixels would leave more than half of the noise.
-  constexpr float tolerated = 0.11F;  // of the variance
-  constexpr float ramp = 0.15F;
-  const float needed = std::clamp((low_band_share(texture) - tolerated) / ramp, 0.0F, 1.0F);
+  // Cleaning the low band fades faint lesions and leaves spots, so at a strength of 1 it is done
+  // only in part, and only for very soft noise.
+  constexpr float most_of_low = 0.65F;
+  const float needed = softness(texture);
   const auto removed = [&](float kept) { return amount_ * (1 - kept * (1 - thoroughness_)); };
   return {removed(grain_), removed(grain_ * (mid_over_high + needed * (1 - mid_over_high))),
-          grain_ == 0 ? 0 : removed(std::max(1 - needed, grain_))};
+          grain_ == 0 ? 0 : removed(1 - most_of_low * needed)};
 }
 
 void Finish::change(const Shares& shares, const NoiseRow& noise, Index count, float* out) {

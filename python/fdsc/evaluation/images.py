@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Result = TypeVar("Result")
 
 LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
-DRAWN_NOISE = 1 / 500  # of its range; what may be misread as noise in a drawn phantom
+DRAWN_NOISE = 1 / 250  # of its range; what may be misread as noise in a drawn phantom
 PIXELS_AT_ONCE = 2**23  # over all threads; trades memory for speed
 BLOCK_SIDE = 7  # pixels whose mean is quiet enough to tell air from tissue
 
