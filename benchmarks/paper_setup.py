@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
+from skimage import metrics
 
 import fdsc
 import scans
 from baselines import forerunners, ksvd, library, tgv
 from baselines.settings import TUNED
-from fdsc.evaluation import Fidelity, compare
 from scans import Volume
 
 SIGMAS = (10, 20, 30)
@@ -96,6 +97,13 @@ def denoise(
     return PEERS[method][0](noisy, sigma, *references, *settings)
 
 
-def score(image: Volume, scene: Scene) -> Fidelity:
-    """PSNR and SSIM on the 8-bit scale."""
-    return compare(image, scene.truth(), window=GREY_LEVELS)
+class Score(NamedTuple):
+    psnr: float
+    ssim: float
+
+
+def score(image: Volume, scene: Scene) -> Score:
+    """On the 8-bit scale, over every pixel: `compare` would take clipped air for padding."""
+    pair = scene.truth(), np.clip(image, *GREY_LEVELS)
+    measures = metrics.peak_signal_noise_ratio, metrics.structural_similarity
+    return Score(*(measure(*pair, data_range=GREY_LEVELS[1]) for measure in measures))

@@ -15,7 +15,6 @@ struct Region {
 
   Index bottom() const { return top + rows; }
   Index right() const { return left + columns; }
-  bool is_empty() const { return rows <= 0 || columns <= 0; }
   Region grown(Index by) const { return {top - by, left - by, rows + 2 * by, columns + 2 * by}; }
 
   Region within(const Region& other) const {

@@ -32,13 +32,18 @@ inline Longs cell_codes(Value value) {
 inline void store_cells(std::uint8_t* sheet, Longs a, Longs b, Longs c, Longs d) {
   const Longs first = a | b << 32;
   const Longs second = c | d << 32;
-  Longs cells[2] = {};
+  constexpr int count = lanes / 2;
+  Longs left = {};
+  Longs right = {};
   FDSC_UNROLL
-  for (int i = 0; i < lanes; ++i) {
-    cells[i / (lanes / 2)][i % (lanes / 2)] = (i % 2 == 0 ? first : second)[i / 2];
+  for (int i = 0; i < count / 2; ++i) {
+    left[2 * i] = first[i];
+    left[2 * i + 1] = second[i];
+    right[2 * i] = first[count / 2 + i];
+    right[2 * i + 1] = second[count / 2 + i];
   }
-  store(sheet, cells[0]);
-  store(sheet + vector_bytes, cells[1]);
+  store(sheet, left);
+  store(sheet + vector_bytes, right);
 }
 
 }  // namespace
