@@ -102,6 +102,7 @@ TEST(volumes_are_denoised_together_in_place) {
   std::vector<Stack<float>> volumes;
   std::vector<fdsc::Image> inputs;
   std::vector<fdsc::View> outputs;
+  volumes.reserve(6);
   for (unsigned seed = 0; seed < 6; ++seed) volumes.push_back(phantom({61, 66}, sigma, seed));
   for (Stack<float>& volume : volumes) {
     inputs.emplace_back(volume.view());

@@ -143,7 +143,7 @@ class Batch {
     for (Index i = 0; i < count; ++i) add(waiting_[members[i]], i, passes[i]);
   }
 
-  void gather(const NoisyPatch& patch, float* out) {
+  void gather(const NoisyPatch& patch, float* out) const {
     const Bands& bands = workspace_.bands;
     kernel_.gather_patch(bands.detail(patch.top, patch.left), bands.stride(), side_,
                          1 / patch.sigma, out);

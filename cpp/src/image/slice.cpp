@@ -238,8 +238,12 @@ void Slice::copy(const Region& region, const View& output) const {
 
 void Slice::write_changed(Index y, Index x, Index count, const float* change,
                           const View& output) const {
-  kernels::active().store_row(row_of(pixels_, y, x), change, 1 / units_.scale, count,
-                              row_of(output, y, x));
+  // With a float's digits its products are exact, so it cannot matter where the compiler fuses
+  // them.
+  int exponent = 0;
+  const auto digits = static_cast<float>(std::frexp(1 / units_.scale, &exponent));
+  kernels::active().store_row(row_of(pixels_, y, x), change, std::ldexp(double{digits}, exponent),
+                              count, row_of(output, y, x));
 }
 
 void read_halved(const Slice& slice, Index y, Index x, Matrix& pair, float* out) {

@@ -77,11 +77,11 @@ inline Sample to_sample(Real value) {
 }
 
 template <class In, class Out, class Stride>
-inline void store_samples(const In* from, Stride from_stride, const float* change,
-                          Arithmetic<In> scale, Index count, Out* to, Stride to_stride) {
+inline void store_samples(const In* from, Stride from_stride, const float* change, double scale,
+                          Index count, Out* to, Stride to_stride) {
   for (Index i = 0; i < count; ++i) {
     const Arithmetic<In> value = from[i * from_stride];
-    const Arithmetic<In> changed = value + change[i] * scale;
+    const auto changed = static_cast<Arithmetic<In>>(value + change[i] * scale);
     to[i * to_stride] = to_sample<Out>(change[i] == 0 ? value : changed);
   }
 }

@@ -1,7 +1,5 @@
 #include "network/weights.hpp"
 
-#include <cstring>
-
 #include "fdsc/denoiser.hpp"
 #include "system/embedded.hpp"
 
@@ -19,7 +17,7 @@ class Reader {
   template <class T>
   Buffer<T> values(Index count) {
     Buffer<T> read(count);
-    std::memcpy(read.data(), rest_.data(), count * sizeof(T));
+    rest_.copy(reinterpret_cast<char*>(read.data()), count * sizeof(T));
     rest_.remove_prefix(count * sizeof(T));
     return read;
   }

@@ -20,6 +20,7 @@ struct Sample {
          Team& team, double share = 0) {
     for (const Index index : indices) slices.push_back(Slice(image, index).in_exact_units());
     std::vector<const Slice*> pointers;
+    pointers.reserve(slices.size());
     for (const Slice& slice : slices) pointers.push_back(&slice);
     levels = read_levels(pointers, water, team, share);
   }

@@ -141,6 +141,7 @@ void denoise_jointly(const Driver& alone, const std::vector<Image>& volumes, Ind
   const Index count = outputs[0].shape.slices;
   for (Index i = 0; i < count; ++i) {
     std::vector<View> slices;
+    slices.reserve(outputs.size());
     for (const View& output : outputs) slices.push_back(slices_of(output, i));
     joint.denoise(first + i, slices, 1.0 / count);
   }
