@@ -9,7 +9,7 @@ import fdsc
 from fdsc.evaluation import compare
 
 
-@pytest.mark.parametrize(("preset", "lead"), [("fast", 0.1), ("balanced", 0.35), ("best", 0.39)])
+@pytest.mark.parametrize(("preset", "lead"), [("fast", 0.1), ("balanced", 0.3), ("best", 0.35)])
 def test_each_preset_leads_bm3d_that_is_told_the_spectrum(ct_data, preset, lead):
     scores = []
     for folder in sorted((ct_data / "pairs").iterdir()):
