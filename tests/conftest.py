@@ -1,5 +1,4 @@
 import os
-from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -9,8 +8,8 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def ct_data():
+def ct_data(pytestconfig):
     """The folder of real scans, which is not part of the project."""
     if "FDSC_TEST_DATA" not in os.environ:
         pytest.skip("FDSC_TEST_DATA is not set")
-    return Path(os.environ["FDSC_TEST_DATA"])
+    return pytestconfig.invocation_params.dir / os.environ["FDSC_TEST_DATA"]  # tests change folder
