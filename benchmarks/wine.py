@@ -29,7 +29,7 @@ CASES = {
     "fdsc2": {"method": "fdsc2"},
 }
 TOLERANCE = 0.02  # HU, on average: the two maths libraries round differently
-TURNS, CALLS = 3, 5
+TURNS, CALLS = 2, 4
 
 
 def work(folder: Path, calls: int) -> None:
@@ -42,10 +42,11 @@ def work(folder: Path, calls: int) -> None:
     np.savez(folder / "results.npz", **results)
 
 
-def on(system: str, side: int, calls: int, **variables: str) -> dict[str, np.ndarray]:
+def on(system: str, shape: tuple[int, int], calls: int, **variables: str) -> dict[str, np.ndarray]:
+    slices, side = shape
     y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
     body = np.where(np.hypot(y, x) < 0.8, 60 * (np.sin(20 * x * y) > 0), -1000)
-    image = body + np.random.default_rng(0).normal(0, 25, body.shape)
+    image = body + np.random.default_rng(0).normal(0, 25, (slices, side, side))
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "image.npy"), image.astype(np.float32))
         command = [*PYTHONS[system], __file__, "--work", folder, str(calls)]
@@ -57,7 +58,7 @@ def on(system: str, side: int, calls: int, **variables: str) -> dict[str, np.nda
 def compare_pixels() -> None:
     print("| Kernels | Case | Mean difference, HU | Largest |\n|---|---|---|---|")
     for level in fdsc.instruction_sets():
-        linux, wine = (on(system, 128, 0, FDSC_SIMD=level) for system in PYTHONS)
+        linux, wine = (on(system, (1, 128), 0, FDSC_SIMD=level) for system in PYTHONS)
         for name in CASES:
             difference = abs(linux[name] - wine[name])
             print(f"| {level} | {name} | {difference.mean():.2g} | {difference.max():.2g} |")
@@ -66,16 +67,13 @@ def compare_pixels() -> None:
 
 
 def compare_speed() -> None:
-    print("\n| Threads | Case | Linux, ms | Wine, ms | Ratio |\n|---|---|---|---|---|")
-    for threads in sorted({1, fdsc.default_threads()}):
-        turns = [
-            [on(system, 512, CALLS, OMP_NUM_THREADS=str(threads)) for system in PYTHONS]
-            for _ in range(TURNS)
-        ]
+    print("\n| Slices | Case | Linux, ms | Wine, ms | Ratio |\n|---|---|---|---|---|")
+    for slices in (1, 8):
+        turns = [[on(system, (slices, 512), CALLS) for system in PYTHONS] for _ in range(TURNS)]
         for name in CASES:
             linux, wine = np.min([[run[f"{name} seconds"] for run in turn] for turn in turns], 0)
             times = f"{1000 * linux:.1f} | {1000 * wine:.1f} | {wine / linux:.2f}"
-            print(f"| {threads} | {name} | {times} |")
+            print(f"| {slices} | {name} | {times} |")
 
 
 if __name__ == "__main__":
