@@ -12,6 +12,7 @@ from fdsc import _core
 from fdsc._core import default_threads
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Result = TypeVar("Result")
 
 LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
@@ -90,6 +91,14 @@ def without_padding(image: ArrayLike) -> Floats:
 def widened(image: Floats, **options: Any) -> Floats:
     """With a few more columns: SciPy filters four times slower where a row is 2ⁿ values long."""
     return np.asarray(np.pad(image, [(0, 0), (0, (8 - image.shape[1]) % 16)], **options))
+
+
+def resized(image: Singles, shape: tuple[int, ...]) -> Singles:
+    """With the same extent and other pixels: means if they are larger, else interpolated."""
+    from PIL import Image  # many times faster at this than SciPy, but not loaded on first use
+
+    method = Image.Resampling.BOX if math.prod(shape) < image.size else Image.Resampling.BILINEAR
+    return np.asarray(Image.fromarray(image).resize((shape[1], shape[0]), method))
 
 
 def density(image: Floats) -> Floats:

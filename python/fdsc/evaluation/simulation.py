@@ -1,35 +1,34 @@
 """A lower dose from an image: photon noise in its projections, back-projected and added."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import scipy
-import skimage
 from numpy.typing import ArrayLike, NDArray
 
 from fdsc._arguments import stack_spacing
 from fdsc._noise import estimate_noise
 from fdsc.evaluation.images import (
     Floats,
+    Singles,
     Slices,
     as_slices,
     density,
     each_slice,
     object_mask,
     positive,
+    resized,
     without_padding,
 )
+from fdsc.evaluation.projection import photon_noise
 from fdsc.evaluation.spectrum import radial_frequency, radial_profile
 
-WATER_ATTENUATION = 0.019  # per mm, at about 70 keV
-COMPENSATION = 0.25  # share of the attenuation that the bowtie and tube modulation make up for
-STARVATION = 8.0  # attenuation past which a scanner smooths a ray and it gets no noisier
 FIELD_OF_VIEW = 360.0  # mm, assumed when the pixel size is unknown
-COARSE_SIDE, COARSE_VIEWS = 96, 60  # enough for the photon counts, which vary slowly
-MOST_VIEWS = 400
 LARGEST_SIDE = 8192
 RINGS_PER_CYCLE = 64
 LEVEL_BLUR = 16.0  # pixels; finer changes of level are streaks, and stay
+LEVEL_PITCH = 4  # pixels between the places where that level is taken
 
 # Below a knee, real CT noise rises about as f^RISE. The knee is a share of the spectrum's mean
 # frequency, up to a limit in cycles per pixel.
@@ -115,9 +114,9 @@ def simulate_slices(
 
     def draw(plane: Floats, spectrum: Floats, random: np.random.Generator) -> Floats:
         if white:
-            return random.standard_normal(plane.shape)
-        noise = _with_spectrum(_photon_noise(density(plane), pixel_size, random), spectrum)
-        return noise[: plane.shape[0], : plane.shape[1]]
+            return random.standard_normal(plane.shape, np.float32)
+        profile = radial_profile(spectrum / spectrum.max(), min(spectrum.shape))
+        return photon_noise(density(plane), pixel_size, profile, random)
 
     def lower_dose(z: int, values: Floats) -> Floats:
         original = np.asarray(values, dtype=np.float64)
@@ -130,7 +129,7 @@ def simulate_slices(
             photons = _without_anatomy(own.spectrum)
             noise = draw(plane, photons if spectrum is None else spectrum, random)
             # The slice's own level knows the bowtie, and what lies outside the field of view.
-            noise /= np.sqrt(scipy.ndimage.gaussian_filter(noise**2, LEVEL_BLUR))
+            noise /= _local_level(noise)
             noise *= own.map * np.sqrt(photons.mean() * (1 / dose - 1))
         else:
             noise = draw(plane, _spectrum("soft") if spectrum is None else spectrum, random)
@@ -162,25 +161,8 @@ def _without_anatomy(spectrum: NDArray[np.floating]) -> Floats:
     return np.asarray(np.minimum(spectrum, cap))
 
 
-def _photon_noise(body: Floats, pixel_size: float, random: np.random.Generator) -> Floats:
-    """Back-project the counting noise of parallel rays, onto a square that covers the slice."""
-    side = max(*body.shape, RINGS_PER_CYCLE)
-    square = np.pad(body, [(0, side - n) for n in body.shape])
-    coarse = skimage.transform.resize_local_mean(square, (COARSE_SIDE, COARSE_SIDE))
-    paths = skimage.transform.radon(coarse, np.arange(COARSE_VIEWS) * 180 / COARSE_VIEWS, False)
-    attenuation = paths * WATER_ATTENUATION * pixel_size * side / COARSE_SIDE
-    rays = (int(np.ceil(side * np.sqrt(2))) + 2, min(side, MOST_VIEWS))
-    attenuation = skimage.transform.resize(attenuation.clip(0, STARVATION), rays, mode="edge")
-    photons = np.exp(-(1 - COMPENSATION) * attenuation)
-    # The logarithm of a Poisson count N has variance 1/N, and is Gaussian at any clinical dose.
-    sinogram = random.standard_normal(rays) / np.sqrt(photons)
-    return np.asarray(skimage.transform.iradon(sinogram, output_size=side, circle=False))
-
-
-def _with_spectrum(noise: Floats, spectrum: Floats) -> Floats:
-    """Apply the kernel that gives noise a radial spectrum. Streaks keep their direction."""
-    transform = scipy.fft.fft2(noise)
-    frequency = radial_frequency(noise.shape)
-    has = np.interp(frequency, *radial_profile(np.abs(transform) ** 2, RINGS_PER_CYCLE))
-    wants = np.interp(frequency, *radial_profile(spectrum, min(spectrum.shape)))
-    return np.asarray(scipy.fft.ifft2(transform * np.sqrt(wants / has)).real)
+def _local_level(noise: Singles) -> Singles:
+    """The root mean square about each pixel, taken on a coarser grid since it is smooth."""
+    shape = tuple(math.ceil(side / LEVEL_PITCH) for side in noise.shape)
+    power = scipy.ndimage.gaussian_filter(resized(noise**2, shape), LEVEL_BLUR / LEVEL_PITCH)
+    return resized(np.sqrt(power), noise.shape)
