@@ -70,7 +70,8 @@ py::array_t<T> to_array(std::vector<T> values) {
 }
 
 void bind_errors(py::module_& module) {
-  py::register_exception<fdsc::FormatError>(module, "FormatError", PyExc_ValueError);
+  py::register_exception<fdsc::FormatError>(module, "FormatError", PyExc_ValueError).doc() =
+      "A dictionary or noise model file is damaged, of another kind, or from a newer fdsc.";
   py::register_exception_translator([](std::exception_ptr thrown) {
     try {
       if (thrown) std::rethrow_exception(std::move(thrown));
@@ -113,7 +114,6 @@ void bind_dictionary(py::module_& module) {
                                                execution);
                     });
                   })
-      .def("save", &Dictionary::save, py::call_guard<py::gil_scoped_release>())
       .def("to_bytes",
            [](const Dictionary& dictionary) {
              const auto bytes = dictionary.to_bytes();

@@ -1,19 +1,15 @@
-"""Low-dose CT denoising by frequency decomposition and sparse coding.
+"""Remove noise from CT images, and keep the small details that a diagnosis rests on.
 
->>> clean = fdsc.denoise(image)  # doctest: +SKIP
+`denoise` does the whole job with no options. `Denoiser` prepares once for many calls, and streams
+series that do not fit in memory. `estimate_noise` measures the noise, and `simulate` adds the noise
+of a lower dose. `fdsc.io` reads and writes scans, and `fdsc.evaluation` measures image quality.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fdsc._core import (
-    FormatError,
-    default_threads,
-    instruction_set,
-    instruction_sets,
-    version,
-    weights_digest,
-)
+from fdsc._core import FormatError, version
+from fdsc._library import default_threads, instruction_set, instruction_sets, weights_digest
 
 if TYPE_CHECKING:
     from fdsc import evaluation, io

@@ -83,7 +83,7 @@ def check_order(shape: tuple[int, ...]) -> None:
 def _first_caller_outside() -> int:
     """The stack level of the user's own line."""
     frames = traceback.walk_stack(sys._getframe(1))
-    ours = (frame.f_globals.get("__package__") == "fdsc" for frame, _ in frames)
+    ours = (frame.f_globals.get("__name__", "").startswith("fdsc.") for frame, _ in frames)
     return 1 + len(list(itertools.takewhile(bool, ours)))
 
 
@@ -107,31 +107,6 @@ def is_masked(image: object) -> bool:
 def result_dtype(dtype: DTypeLike) -> type[np.floating[Any]]:
     """float64 stays float64; the rest gives float32."""
     return np.float64 if np.dtype(dtype).type is np.float64 else np.float32
-
-
-def mask_samples(mask: ArrayLike | None, shape: tuple[int, ...]) -> Array | None:
-    """One mask may serve every slice."""
-    if mask is None:
-        return None
-    array = np.asarray(mask)
-    check_mask(array, shape)
-    return np.broadcast_to(array.astype(bool, copy=False).view(np.uint8), shape)
-
-
-def check_mask(mask: Any, shape: tuple[int, ...]) -> None:
-    if mask.dtype.kind not in "biu":
-        raise TypeError(f"mask must be boolean, not {mask.dtype}")
-    check_fit("mask", mask.shape, shape)
-
-
-def check_fit(name: str, own: tuple[int, ...], shape: tuple[int, ...]) -> None:
-    if len(own) < 2 or own != shape[-len(own) :]:
-        raise ValueError(f"{name} must have the image's shape {shape}, not {own}")
-
-
-def check_not_empty(mask: ArrayLike | None) -> None:
-    if mask is not None and not np.any(mask):
-        raise ValueError("mask is False everywhere, so there is no image; True marks the data")
 
 
 def number(name: str, value: object) -> float:
@@ -184,11 +159,3 @@ def stack_spacing(spacing: Sequence[float] | None) -> tuple[float, float]:
     if not all(0 < size < np.inf for size in sizes):
         raise ValueError(f"spacing must be finite and above 0, not {spacing!r}")
     return sizes[0] if len(sizes) == 3 else 0.0, max(sizes[-2:])
-
-
-def level_samples(level: ArrayLike | None, shape: tuple[int, ...]) -> Array | float | None:
-    """A number, or a map. One map may serve every slice."""
-    if level is None or np.ndim(level) == 0:
-        return optional_number("noise_level", level)
-    check_fit("noise_level", np.shape(level), shape)
-    return np.broadcast_to(samples("noise_level", level, None), shape)

@@ -10,7 +10,8 @@ _Progress: TypeAlias = Callable[[float], object] | None
 max_side: int
 max_slice_pixels: int
 
-class FormatError(ValueError): ...
+class FormatError(ValueError):
+    """A dictionary or noise model file is damaged, of another kind, or from a newer fdsc."""
 
 class Dictionary:
     format_version: ClassVar[int]
@@ -33,7 +34,6 @@ class Dictionary:
         progress: _Progress,
         /,
     ) -> Dictionary: ...
-    def save(self, path: bytes, /) -> None: ...
     def to_bytes(self) -> bytes: ...
     @property
     def patch_size(self) -> int: ...
@@ -58,16 +58,7 @@ class Method:
 class Preset:
     __members__: ClassVar[dict[str, Preset]]
 
-class Options:
-    method: Method
-    preset: Preset
-    strength: float
-    noise: float | NoiseModel | None
-    water: float | None
-    gamma: float
-    eta: float
-    neighbours: bool | None
-    target_noise: float | None
+class Options: ...  # its fields are set by name
 
 class Denoiser:
     @overload

@@ -8,19 +8,37 @@ from numpy.typing import ArrayLike
 from fdsc._arguments import Array, Progress
 from fdsc._arrays import denoise_array
 from fdsc._dictionary import Dictionary
-from fdsc._engine import Engine, Series
+from fdsc._engine import Engine
 from fdsc._noise import NoiseModel
+from fdsc._series import Series
 from fdsc._stream import denoise_in_turn
 
 Method = Literal["learned", "grouped", "fdsc2"]
 Preset = Literal["fast", "balanced", "best"]
 
+_OF_THE_CALL = ("image", "mask", "spacing", "axis", "noise_level", "progress")
+
 
 class Denoiser:
-    """Prepares once and denoises often. Any number of threads may call it, and it pickles.
+    """A denoiser that is prepared once and called often.
 
-    The arguments are those of `denoise`. With a given `noise`, the methods that use a dictionary
-    also prepare it only once.
+    It takes the options of `denoise`, which describes them. Those that belong to one image (`mask`,
+    `spacing`, `axis`, `noise_level` and `progress`) go to each call. Any number of threads may call
+    it at once, and it can be pickled for other processes.
+
+    `"grouped"` and `"fdsc2"` measure the noise power spectrum (NPS) on each call, and prepare for
+    it. Give them a `NoiseModel` as `noise` to have that done only once.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc
+    >>> noisy = np.random.default_rng(0).normal(40, 20, (3, 64, 64))
+    >>> denoiser = fdsc.Denoiser(preset="fast")
+    >>> denoiser(noisy).shape
+    (3, 64, 64)
+    >>> [bool(plane.std() < 10) for plane in denoiser.stream(noisy)]
+    [True, True, True]
     """
 
     def __init__(
@@ -39,19 +57,26 @@ class Denoiser:
         joint: bool = False,
         threads: int | None = None,
     ) -> None:
-        keywords = dict(
-            method=method, preset=preset, strength=strength, target_noise=target_noise, noise=noise,
-            gamma=gamma, eta=eta, water=water, neighbours=neighbours, joint=joint, threads=threads,
-        )  # fmt: skip
+        keywords = dict(locals())
+        del keywords["self"], keywords["dictionary"]
         self._engine = Engine(dictionary, keywords)
 
     @property
     def method(self) -> Method:
-        """The method that it uses."""
+        """The method in use, which is the default one if none was given."""
         return self._engine.keywords["method"]  # type: ignore[no-any-return]
 
     def reach(self, spacing: Sequence[float] | None = None) -> int:
-        """How many neighbours on each side a slice's result depends on, at this spacing."""
+        """Return how many slices on each side of a slice affect its result.
+
+        To denoise a series in parts that join without a seam, let the parts overlap by this many
+        slices. `"grouped"` and `"fdsc2"` also need one `NoiseModel` for all the parts.
+
+        Parameters
+        ----------
+        spacing : sequence of float, optional
+            The voxel size, `(z, y, x)`.
+        """
         return self._engine.reach(spacing)
 
     def __call__(
@@ -64,7 +89,7 @@ class Denoiser:
         noise_level: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Array:
-        """Denoise a slice, a volume or several volumes, as `denoise` does."""
+        """Denoise a slice, a volume or several volumes. `denoise` describes the arguments."""
         series = Series(image, mask, noise_level, spacing)
         return denoise_array(self._engine, series, axis, progress)  # type: ignore[no-any-return]
 
@@ -77,14 +102,23 @@ class Denoiser:
         noise_level: ArrayLike | None = None,
         progress: Progress | None = None,
     ) -> Iterator[Array]:
-        """Yield the slices of a series that need not fit in memory, as a call would give them.
+        """Denoise a series that need not fit in memory, holding only a few slices at a time.
 
-        `slices` may load each one on demand, and each is read once, in order. Unless they are given
-        a `noise`, the methods that use a dictionary first read up to 8 for the noise spectrum
-        (more, if those show no noise). With `joint`, each is `(t, y, x)`: that slice of every
-        volume.
+        Parameters
+        ----------
+        slices : sequence of array_like
+            The slices, of one shape. The sequence may load them on demand, as a scan from
+            `fdsc.io.read` does. Each is read once, in order, but `"grouped"` and `"fdsc2"` first
+            read up to 8 to measure the NPS (more, if those show no noise) unless they were given
+            a `noise`. With `joint`, each item is `(t, y, x)`: that slice of every volume.
+        mask, spacing, noise_level, progress : optional
+            These are as in `denoise`.
 
-        NaN marks padding, and masked values come back as NaN.
+        Yields
+        ------
+        numpy.ndarray
+            Each slice in turn, with the same pixels as a call on the whole series gives. Masked
+            values come back as NaN.
         """
         return denoise_in_turn(self._engine, Series(slices, mask, noise_level, spacing), progress)
 
@@ -112,70 +146,100 @@ def denoise(
 ) -> Array:
     """Remove noise from a CT slice or series.
 
+    The noise is measured in the image itself, so no option is needed. For a volume, do give
+    `spacing`, because thin slices gain much from their neighbours. Then look at `image - result`,
+    which should show noise and no anatomy beyond faint edges.
+
     Parameters
     ----------
-    image
-        `(y, x)` or `(z, y, x)`, of any real dtype, in any units. Axes before those are separate
-        volumes. It is never changed. A Dask array gives a lazy Dask array, and a PyTorch tensor a
-        tensor.
-    dictionary
-        From normal-dose images, for `"grouped"` and `"fdsc2"`. They have a built-in one.
-    method
-        `"learned"`, a small network; `"grouped"`, which can only shrink; or the published
-        `"fdsc2"`. The default is `"learned"`, or `"grouped"` if a dictionary is given.
-    preset
-        The trade of time for quality. FD-SC2 has none.
-    strength
-        From 0, which returns the input, to 100. At 1 a fine grain remains, as in a normal-dose
-        scan, and faint lesions keep their contrast. 2 leaves no grain and cleans the low band too,
-        which suits segmentation.
-    target_noise
-        In place of a strength: the standard deviation to leave in flat tissue. The noise keeps its
-        spectrum, as at a higher dose. A slice that has no more than this is returned as it is.
-    noise
-        `None` estimates it. A `NoiseModel` gives its spectrum. A number is the standard deviation
-        of white noise, of which no grain is then left; real CT noise is not white.
-    noise_level
-        The standard deviation of CT noise, if it is known: a number, or a map like `mask`.
-    gamma, eta
-        For FD-SC2: the bound on a patch's residual, and the noisy image's weight in the result.
-    mask
-        True where pixels are image data. The rest, and any NaN, is padding: never used, and
-        returned as it is. Without a mask, a constant that fills the corners, or lies well beyond
-        all other values, is found as padding.
-    water
-        How far water lies above air in the image's units (1000 for HU). `None` finds it.
-    spacing
-        The voxel size of a regular stack, in array order. If the slices are at most 10 pixels
-        apart, `"learned"` denoises each with its neighbours. Only that ratio matters.
-    axis
-        The one across the slices, among the last three: -1 for nibabel's `(x, y, z)`.
-    neighbours
-        Decides outright whether they are used. Give `False` for a stack of repeats.
-    joint
-        Denoise the volumes of `(t, z, y, x)` together: times, phases or energies of one place.
-    threads
-        By default, what the process may use. The result does not depend on it.
-    progress
-        Called with the finished share, from 0 to 1. An exception from it cancels the call.
+    image : array_like
+        A slice `(y, x)` or a volume `(z, y, x)`, of any real dtype and in any units. Axes before
+        those hold separate volumes. The image is never changed.
+    dictionary : Dictionary, optional
+        Patches of normal-dose images, for `"grouped"` and `"fdsc2"`. Without it they use the
+        built-in one, which is nearly as good.
+    method : {"learned", "grouped", "fdsc2"}, optional
+        `"learned"` is a small convolutional network, and gives the best images. `"grouped"` is a
+        Wiener filter on patches, which can only shrink what the image holds. `"fdsc2"` is the
+        published sparse coding method. The default is `"learned"`, or `"grouped"` if a dictionary
+        is given.
+    preset : {"fast", "balanced", "best"}
+        This trades time for quality. FD-SC2 has no presets.
+    strength : float
+        How much to remove, from 0 to 100. 0 returns the input, and 0.5 removes half as much as 1.
+        At 1 a fine noise texture remains, as in a normal-dose scan, and the lowest frequencies,
+        which carry faint lesions, are kept. 2 leaves no texture and cleans those frequencies too,
+        which suits segmentation but fades faint lesions more. Higher values erase anatomy.
+    target_noise : float, optional
+        The standard deviation to leave in flat tissue, in place of a strength. The noise keeps the
+        shape of its power spectrum (NPS), as it would at a higher dose. A slice that has no more
+        noise than this is returned as it is. Use it to bring a cohort to one noise level.
+    noise : float or NoiseModel, optional
+        A `NoiseModel` gives the NPS, which is otherwise measured. A number is the standard
+        deviation of white noise, all of which is then removed. CT noise is not white, so keep that
+        for synthetic tests, and give a known level of CT noise as `noise_level`.
+    noise_level : float or array_like, optional
+        The standard deviation of the CT noise: a number, or a map shaped like `mask`. Nothing is
+        removed where the map is 0 or NaN. Give it if you know it better than the image shows it,
+        as in a fine-grained material or inside an iterative reconstruction.
+    gamma : float, optional
+        For `"fdsc2"` only. A patch of n pixels is coded until its squared residual is at most
+        γ·n·σ². The default is 0.08, and more is smoother and quicker.
+    eta : float, optional
+        For `"fdsc2"` only: the weight of the noisy image in the result, counted in patches. The
+        default is 0, and about 15 leaves a natural texture.
+    mask : array_like of bool, optional
+        True where the pixels are image data. It has the image's shape, or one slice's. The other
+        pixels, and any NaN, are padding, which is never used and is returned as it is. Without a
+        mask, a constant that fills the corners or lies well beyond all other values is padding.
+    water : float, optional
+        How far water lies above air in the image's units, which is 1000 for HU. It only helps to
+        tell the object from air when the noise is measured, and is seldom needed.
+    spacing : sequence of float, optional
+        The voxel size of a regular stack, in the order of the array's axes. If the slices are at
+        most 10 pixels apart, `"learned"` denoises each with its neighbours. Only that ratio counts.
+    axis : int, optional
+        The axis that runs across the slices, among the last three. Give -1 for nibabel's
+        `(x, y, z)`. Without it, a shape whose slices seem to come last is refused.
+    neighbours : bool, optional
+        Whether to use neighbouring slices, whatever the spacing. Give `False` for a stack of
+        repeated scans.
+    joint : bool
+        Whether to denoise the volumes of `(t, z, y, x)` together. They must be times, phases or
+        energies of one place, since nothing is registered. It needs `"learned"`, and takes no
+        `target_noise`, `noise_level` or number for `noise`.
+    threads : int, optional
+        The number of threads; by default `default_threads()`. The result does not depend on it.
+    progress : callable, optional
+        It is called with the share that is done, from 0 to 1. An exception from it ends the call.
 
     Returns
     -------
     numpy.ndarray
-        The image's shape and units: float64 for float64, and float32 for the rest.
+        The denoised image, in the same shape and units. It is float64 for float64, and float32
+        otherwise. A masked array gives a masked array, a Dask array a lazy Dask array, and a
+        PyTorch tensor a tensor.
+
+    Raises
+    ------
+    ValueError
+        If a value or a shape is wrong, or two options do not go together. The message names it.
+    TypeError
+        If an argument has the wrong type.
 
     Examples
     --------
+    A rod of 100 HU in water loses over half of its noise, and keeps its contrast.
+
     >>> import numpy as np
-    >>> noisy = np.random.default_rng(0).normal(40, 20, (64, 64))
-    >>> bool(denoise(noisy).std() < 10)
-    True
+    >>> import fdsc
+    >>> rod = np.hypot(*np.ogrid[-48:48, -48:48]) < 20
+    >>> truth = 100.0 * rod
+    >>> noisy = fdsc.simulate(truth, sigma=20)
+    >>> clean = fdsc.denoise(noisy)
+    >>> print((clean - truth).std() < 10, clean[rod].mean().round(-1))
+    True 100.0
     """
-    denoiser = Denoiser(
-        dictionary, method=method, preset=preset, strength=strength, target_noise=target_noise,
-        noise=noise, gamma=gamma, eta=eta, water=water, neighbours=neighbours, joint=joint,
-        threads=threads,
-    )  # fmt: skip
-    return denoiser(
-        image, mask=mask, spacing=spacing, axis=axis, noise_level=noise_level, progress=progress
-    )
+    given = dict(locals())
+    of_the_call = {name: given.pop(name) for name in _OF_THE_CALL}
+    return Denoiser(**given)(**of_the_call)

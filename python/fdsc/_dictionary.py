@@ -16,10 +16,28 @@ from fdsc._gate import DictionaryFile
 
 
 class Dictionary:
-    """Atom pairs for FD-SC2, and groups for the grouped coder. It never changes.
+    """Patches of normal-dose images, for the methods `"fdsc2"` and `"grouped"`.
 
-    Get one from `build`, `load` or `builtin`. It holds patches of its reference images, and no
-    header field.
+    It holds pairs of atoms for FD-SC2, and groups of similar patches for `"grouped"`. Get one from
+    `build`, `load` or `builtin`; it cannot be changed. Its length is the number of atom pairs. It
+    contains pixels of its reference images, but nothing from their headers.
+
+    Attributes
+    ----------
+    format_version : int
+        The version of the file format that `save` writes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc
+    >>> dictionary = fdsc.Dictionary.builtin()
+    >>> dictionary.save("atoms.fdsc")
+    >>> fdsc.Dictionary.load("atoms.fdsc").digest == dictionary.digest
+    True
+    >>> noisy = np.random.default_rng(0).normal(40, 20, (48, 48))
+    >>> print(fdsc.denoise(noisy, dictionary, method="fdsc2").std() < 10)
+    True
     """
 
     format_version: int = _core.Dictionary.format_version
@@ -31,7 +49,7 @@ class Dictionary:
 
     @classmethod
     def builtin(cls) -> Self:
-        """The default, made from procedural phantoms."""
+        """Return the default dictionary, which is made from drawn phantoms and no patient."""
         return cls(_core.Dictionary.builtin())
 
     @classmethod
@@ -46,19 +64,35 @@ class Dictionary:
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> Self:
-        """Build from normal-dose images. The same images and options give the same dictionary.
+        """Build a dictionary from normal-dose images.
+
+        Use images whose reconstruction kernel is at least as sharp as that of the scans to denoise.
+        Three slices are enough. To score a result, take them from another patient. The same images
+        and options always give the same dictionary.
 
         Parameters
         ----------
-        images
-            A slice, a volume, or an iterable of slices in one unit; their shapes may differ. At
-            most 64 slices are used, evenly spread. NaN marks padding.
-        patch_size
+        images : array_like or iterable of array_like
+            A slice, a volume, or slices whose shapes may differ, all in one unit. At most 64 slices
+            are used, evenly spread. NaN marks padding.
+        patch_size : int
             The side of an atom, from 3 to 16 pixels.
-        similarity
-            No two atoms' mid parts have a dot product this large.
-        max_atoms
-            At most 262,144. FD-SC2's time grows with it.
+        similarity : float
+            The paper's ε. No two atoms' mid bands have a dot product this large.
+        max_atoms : int
+            The most atoms to keep, up to 262,144. FD-SC2's time grows with it.
+        seed : int
+            The seed for the random choice of patches.
+        threads, progress : optional
+            These are as in `denoise`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import fdsc
+        >>> rings = 100 * np.cos(np.hypot(*np.ogrid[-32:32, -32:32]) / 2)
+        >>> fdsc.Dictionary.build(rings, patch_size=7, max_atoms=50).mid.shape
+        (50, 49)
         """
         settings = (
             integer("patch_size", patch_size, lowest=3, highest=16),
@@ -72,7 +106,13 @@ class Dictionary:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Raises `FormatError` for a file that is damaged, or from a newer fdsc."""
+        """Read a dictionary that `save` or `fdsc build` wrote.
+
+        Raises
+        ------
+        FormatError
+            If the file is damaged, is not a dictionary, or comes from a newer fdsc.
+        """
         try:
             return cls(_core.Dictionary.load(os.fsencode(path)))
         except OSError as error:
@@ -80,27 +120,31 @@ class Dictionary:
             raise
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes atomically, and replaces only a dictionary."""
+        """Write the dictionary to a file, whose usual suffix is `.fdsc`.
+
+        The file appears whole or not at all. It replaces an earlier dictionary, and nothing else.
+        """
         with DictionaryFile(Path(path), overwrite=True).staged() as staged:
             staged.write_bytes(self._core.to_bytes())
 
     @property
     def mid(self) -> NDArray[np.float32]:
-        """The atoms' mid bands: unit rows, `(atoms, patch_size**2)`."""
+        """The atoms' mid bands, as rows of unit length: `(atoms, patch_size**2)`."""
         return _read_only(self._core.mid)
 
     @property
     def high(self) -> NDArray[np.float32]:
-        """The high band of each atom, scaled like its mid band."""
+        """The atoms' high bands, each scaled by the same factor as its mid band."""
         return _read_only(self._core.high)
 
     @property
     def patch_size(self) -> int:
+        """The side of an atom, in pixels."""
         return self._core.patch_size
 
     @property
     def groups(self) -> int:
-        """The number of groups, over all the presets."""
+        """The number of groups that `"grouped"` has, over all its presets."""
         return self._core.group_count
 
     @cached_property

@@ -1,7 +1,6 @@
 """The core's denoiser over arrays whose slices come first. Calls, streams and Dask all use it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,18 +10,13 @@ from fdsc import _core
 from fdsc._arguments import Array, Progress
 from fdsc._dictionary import Dictionary
 from fdsc._noise import NoiseModel, SampleReader, from_core, from_samples, to_core
+from fdsc._series import Series, mask_bytes
 
-_NUMBERS = ("strength", "gamma", "eta", "water", "target_noise")
-
-
-@dataclass(frozen=True)
-class Series:
-    """`(y, x)`, `(z, y, x)`, or `(z, t, y, x)` if joint. Its maps fit that shape."""
-
-    image: Any
-    mask: Any = None
-    noise_level: Any = None
-    spacing: Sequence[float] | None = None
+# A keyword of `Denoiser` that is not named here is a number in the core's Options.
+_CHOICES = {"method": _core.Method, "preset": _core.Preset}
+_FLAGS = ("neighbours",)
+_FDSC2_ONLY = ("gamma", "eta")
+_NOT_IN_THE_CORE = ("joint", "threads")
 
 
 class Engine:
@@ -37,10 +31,8 @@ class Engine:
         self.dictionary, self.keywords = dictionary, dict(keywords)
         if keywords["method"] is None:
             self.keywords["method"] = "learned" if dictionary is None else "grouped"
-        if isinstance(
-            keywords["noise"], NoiseModel
-        ):  # without its map, which a pickle has no use for
-            self.keywords["noise"] = from_core(to_core(keywords["noise"]))
+        if isinstance(noise := keywords["noise"], NoiseModel):
+            self.keywords["noise"] = from_core(to_core(noise))  # a pickle has no use for its map
         self.threads = arguments.thread_count(keywords["threads"])
         self.joint = bool(arguments.optional_flag("joint", keywords["joint"]))
         options = _core_options(self.keywords)
@@ -70,13 +62,14 @@ class Engine:
     def part(
         self, series: Series, wanted: slice = slice(0, None), progress: Progress | None = None
     ) -> Array:
-        """The wanted slices; the others serve as their neighbours."""
+        """The wanted slices of a checked series; the others serve as their neighbours."""
         image, spacing = series.image, arguments.stack_spacing(series.spacing)
         pixels = arguments.slices("image", image, (4,) if self.joint else (2, 3))
-        mask = arguments.mask_samples(series.mask, pixels.shape)
-        level = arguments.level_samples(series.noise_level, pixels.shape)
+        mask, level = mask_bytes(series.mask), series.noise_level
+        if np.ndim(level):
+            level = arguments.samples("noise_level", level, None)  # Dask's chunks have any dtype
         result = np.empty(pixels[wanted].shape, arguments.result_dtype(image.dtype))
-        execution = self.threads, arguments.callback(progress)
+        execution = self.threads, progress
         if not self.joint:
             self._core.part(pixels, mask, spacing, level, wanted.start, result, *execution)
         elif level is not None:
@@ -93,22 +86,22 @@ class Engine:
 
 
 def _core_options(keywords: dict[str, Any]) -> _core.Options:
+    """Each keyword sets the core's option of the same name; None leaves the core's default."""
     options = _core.Options()
-    options.method = _choice("method", keywords["method"], _core.Method)
-    options.preset = _choice("preset", keywords["preset"], _core.Preset)
-    options.neighbours = arguments.optional_flag("neighbours", keywords["neighbours"])
-    noise = keywords["noise"]
-    options.noise = (
-        to_core(noise)
-        if isinstance(noise, NoiseModel)
-        else arguments.optional_number("noise", noise)
-    )
-    for name in _NUMBERS:
-        if keywords[name] is not None:
-            setattr(options, name, arguments.number(name, keywords[name]))
-            if name in ("gamma", "eta") and keywords["method"] != "fdsc2":
+    for name, value in keywords.items():
+        if name in _CHOICES:
+            setattr(options, name, _choice(name, value, _CHOICES[name]))
+        elif name not in _NOT_IN_THE_CORE and value is not None:
+            setattr(options, name, _core_value(name, value))
+            if name in _FDSC2_ONLY and keywords["method"] != "fdsc2":
                 raise ValueError(f"{name} applies only to method 'fdsc2'")
     return options
+
+
+def _core_value(name: str, value: object) -> object:
+    if name == "noise" and isinstance(value, NoiseModel):
+        return to_core(value)
+    return arguments.optional_flag(name, value) if name in _FLAGS else arguments.number(name, value)
 
 
 def _choice(name: str, value: str, enumeration: Any) -> Any:

@@ -11,7 +11,8 @@ from dask.delayed import delayed
 
 from fdsc import _arguments as arguments
 from fdsc._arguments import Array
-from fdsc._engine import Engine, Series
+from fdsc._engine import Engine
+from fdsc._series import Series
 
 
 def denoise_lazily(engine: Engine, series: Series) -> Any:
@@ -20,7 +21,8 @@ def denoise_lazily(engine: Engine, series: Series) -> Any:
     # A stand-in of the same dtype shows wrong arguments now, not on a worker.
     level = None if np.ndim(series.noise_level) else series.noise_level
     stand_in = np.zeros((1,) * image.ndim, image.dtype)
-    engine.part(Series(stand_in, None, 1 if np.ndim(series.noise_level) else level, series.spacing))
+    some_level = 1.0 if np.ndim(series.noise_level) else level
+    engine.part(Series(stand_in, None, some_level, series.spacing))
 
     volume = image[np.newaxis] if image.ndim == 2 else image
     own_depths = volume.chunks[0]

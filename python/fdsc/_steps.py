@@ -13,10 +13,31 @@ if TYPE_CHECKING:
 
 
 def decompose(image: ArrayLike, *, threads: int | None = None) -> tuple[Array, Array, Array]:
-    """Split a slice, or each slice of a volume, into `(low, mid, high)`, which sum to it.
+    """Split an image into the three frequency bands of FD-SC2 (the paper's equations 6 to 8).
 
-    The filters are 7 × 7 Gaussians with sigmas of 1 and 3, in float32. Borders mirror as in
-    SciPy's `"reflect"`. NaN stays where it is.
+    The filters are 7 × 7 Gaussians with standard deviations of 1 and 3 pixels. Borders are mirrored
+    as in SciPy's `"reflect"` mode, and NaN stays where it is.
+
+    Parameters
+    ----------
+    image : array_like
+        A slice, or a volume whose slices are split one by one.
+    threads : int, optional
+        The number of threads; by default `default_threads()`.
+
+    Returns
+    -------
+    low, mid, high : numpy.ndarray
+        The bands in float32, which sum to the image.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc
+    >>> image = np.random.default_rng(0).normal(40, 20, (32, 32))
+    >>> low, mid, high = fdsc.decompose(image)
+    >>> np.allclose(low + mid + high, image, atol=1e-3)
+    True
     """
     pixels = slices("image", image)
     low, mid, high = np.empty((3, *pixels.shape), np.float32)
@@ -27,10 +48,30 @@ def decompose(image: ArrayLike, *, threads: int | None = None) -> tuple[Array, A
 def prune(
     vectors: ArrayLike, similarity: float = 0.99, *, threads: int | None = None
 ) -> NDArray[np.intp]:
-    """The indices of the unit rows that the in-order greedy rule keeps.
+    """Drop the vectors that are too like an earlier one (the paper's equation 10).
 
-    A row is kept if its dot product with every kept one is below `similarity`. The product is
-    signed, so `v` and `-v` both stay.
+    The rows are taken in order, and one is kept if its dot product with every kept row is below
+    `similarity`. The product is signed, so `v` and `-v` both stay.
+
+    Parameters
+    ----------
+    vectors : array_like
+        A vector of unit length in each row.
+    similarity : float
+        The paper's ε. A lower value keeps fewer rows.
+    threads : int, optional
+        The number of threads; by default `default_threads()`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The indices of the rows that are kept.
+
+    Examples
+    --------
+    >>> import fdsc
+    >>> fdsc.prune([[1, 0], [0.8, 0.6], [0, 1]], similarity=0.7).tolist()
+    [0, 2]
     """
     rows = samples("vectors", vectors, (2,))
     return _core.prune(rows, number("similarity", similarity), thread_count(threads))
@@ -44,23 +85,32 @@ def omp(
     max_nonzero: int | None = None,
     threads: int | None = None,
 ) -> "csr_array":
-    """Orthogonal matching pursuit: `signals ≈ codes @ atoms`.
+    """Find sparse codes by orthogonal matching pursuit (OMP), so that `signals ≈ codes @ atoms`.
 
     Parameters
     ----------
-    atoms, signals
-        One in each row. Atoms may have any length, and compete as unit vectors. The arithmetic is
-        float64 if either is.
-    tol
+    atoms, signals : array_like
+        One in each row. Atoms may have any norm, and compete as unit vectors. The arithmetic is
+        float64 if either array is.
+    tol : float or array_like, optional
         The bound on the squared residual: one number, or one for each signal. A signal that is
-        already within it takes no atom; one that cannot reach it gets its least-squares fit.
-    max_nonzero
+        already within it takes no atom, and one that cannot reach it gets its least-squares fit.
+    max_nonzero : int, optional
         The most atoms for a signal. Give this, `tol` or both.
+    threads : int, optional
+        The number of threads; by default `default_threads()`.
 
     Returns
     -------
     scipy.sparse.csr_array
-        `(signals, atoms)`, in float64.
+        The codes in float64, with a row for each signal and a column for each atom.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc
+    >>> fdsc.omp(np.eye(3), [[5, 0.1, -2]], max_nonzero=2).toarray().tolist()
+    [[5.0, 0.0, -2.0]]
     """
     from scipy.sparse import csr_array
 
@@ -75,10 +125,35 @@ def omp(
 def compose(
     patches: ArrayLike, image: ArrayLike, *, eta: float = 0.0, threads: int | None = None
 ) -> Array:
-    """`(eta * image + the sum of the patches over a pixel) / (eta + their count)`.
+    """Average overlapping patches into a slice (the paper's equation 13).
 
-    `patches` holds a square patch for every position inside `image`, in row order: as rows, or as
-    `(count, side, side)`.
+    Each pixel is `(eta * image + the sum of the patches over it) / (eta + their count)`.
+
+    Parameters
+    ----------
+    patches : array_like
+        A square patch for every position inside `image`, row after row. The shape is
+        `(count, side, side)` or `(count, side**2)`.
+    image : array_like
+        The noisy slice, without padding.
+    eta : float
+        The weight of `image`, counted in patches.
+    threads : int, optional
+        The number of threads; by default `default_threads()`.
+
+    Returns
+    -------
+    numpy.ndarray
+        The slice, which is float64 if `image` is, and float32 otherwise.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc
+    >>> image = np.arange(20.0).reshape(4, 5)
+    >>> patches = np.lib.stride_tricks.sliding_window_view(image, (3, 3)).reshape(-1, 9)
+    >>> np.allclose(fdsc.compose(patches, image), image)
+    True
     """
     pixels = slices("image", image, (2,))
     rows = samples("patches", patches, (2, 3))

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from fdsc import _arguments as arguments
 from fdsc import _core
 from fdsc._arguments import Array, Progress
-from fdsc._engine import Engine, Series
+from fdsc._engine import Engine
+from fdsc._series import Series, with_checked_maps
 
 # The core gets about this many pixels for each thread at a time.
 _PIXELS_A_THREAD = 2**20
@@ -25,11 +26,8 @@ def denoise_in_turn(engine: Engine, series: Series, progress: Progress | None) -
         return
     held, held_from, done = [_own_copy(slices[0])], 0, 0
     shape = (count, *_stacked(held, dimensions).shape[1:])
-    maps = (
-        arguments.mask_samples(series.mask, shape),
-        arguments.level_samples(series.noise_level, shape),
-    )
-    arguments.check_not_empty(series.mask)
+    series = with_checked_maps(series, shape)
+    maps = series.mask, series.noise_level
     report = arguments.callback(progress)
 
     def read(sample: list[int]) -> tuple[Array, Array | None]:
@@ -57,7 +55,7 @@ def denoise_in_turn(engine: Engine, series: Series, progress: Progress | None) -
 
 def _rows(values: Any, wanted: slice | list[int]) -> Any:
     """Some slices of a map; a number or None serves them all."""
-    return values[wanted] if isinstance(values, np.ndarray) else values
+    return values[wanted] if np.ndim(values) else values
 
 
 def _own_copy(plane: ArrayLike) -> Array:

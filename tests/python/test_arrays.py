@@ -1,5 +1,6 @@
 """Axis orders, several volumes, tensors, and how things print."""
 
+import inspect
 import subprocess
 import sys
 
@@ -39,6 +40,30 @@ def test_the_noise_is_estimated_along_an_axis_too():
     assert_array_equal(np.moveaxis(model.map, -1, 0), fdsc.estimate_noise(VOLUME).map)
 
 
+def test_a_dose_is_simulated_along_an_axis_too():
+    last = fdsc.simulate(np.moveaxis(VOLUME, 0, -1), axis=-1, spacing=(0.05, 0.5, 1.0))
+    assert_array_equal(np.moveaxis(last, -1, 0), fdsc.simulate(VOLUME, spacing=SPACING))
+    with pytest.raises(ValueError, match="axis=-1"):
+        fdsc.simulate(np.broadcast_to(0.0, (512, 512, 40)))
+    with pytest.warns(UserWarning, match="axis=-1") as said:
+        fdsc.simulate(np.full((64, 64, 50), np.nan))
+    assert said[0].filename == __file__
+
+
+def test_slices_past_the_limit_are_refused_before_they_are_copied():
+    with pytest.raises(ValueError, match="limit"):
+        fdsc.denoise(np.broadcast_to(0.0, (10**6, 10**6, 9)), axis=-1)
+
+
+def test_denoise_takes_what_a_denoiser_and_its_call_take_and_all_that_the_core_does():
+    denoiser = fdsc.Denoiser()
+    whole, made, called = (
+        dict(inspect.signature(f).parameters) for f in (fdsc.denoise, fdsc.Denoiser, denoiser)
+    )
+    assert whole == made | called
+    assert {name for name in vars(fdsc._core.Options) if name[0] != "_"} <= made.keys()
+
+
 @pytest.mark.parametrize("kind", [np.asarray, da.from_array, np.ma.asarray])
 def test_leading_axes_are_separate_volumes(kind):
     volumes = np.stack([VOLUME, -2 * VOLUME])[None]
@@ -69,9 +94,10 @@ def test_slices_that_seem_to_come_last_are_never_denoised_without_a_word():
 
 
 @pytest.mark.parametrize(("shape", "axis"), [((9, 9), 0), ((2, 9, 9), 3), ((2, 2, 9, 9), 0)])
-def test_a_wrong_axis_is_refused(shape, axis):
+@pytest.mark.parametrize("function", [fdsc.denoise, fdsc.estimate_noise, fdsc.simulate])
+def test_a_wrong_axis_is_refused(function, shape, axis):
     with pytest.raises(ValueError, match="axis"):
-        fdsc.denoise(np.zeros(shape), axis=axis)
+        function(np.zeros(shape), axis=axis)
 
 
 def test_a_tensor_gives_a_tensor():

@@ -20,6 +20,7 @@ from fdsc.evaluation import (
     task_transfer_function,
 )
 from fdsc.evaluation.images import radii
+from fdsc.evaluation.spectrum import MOST_REGIONS, flat_regions
 
 
 def white(shape, sigma=1.0, seed=0):
@@ -63,6 +64,34 @@ def test_padding_is_not_scored(padding):
     assert astuple(compare(*padded))[:4] == pytest.approx(astuple(compare(image, truth))[:4])
 
 
+def test_a_quiet_scans_padding_is_not_taken_for_a_phantoms_background():
+    outside = radii((128, 128), (63.5, 63.5)) > 63
+    truth = water_disc() + white((128, 128), 2)
+    scans = truth + white((128, 128), 2, seed=1), truth
+    found, right = (compare(*np.where(outside, padding, scans)) for padding in (-1024, np.nan))
+    assert found == right
+
+
+def test_input_and_image_are_scored_on_the_same_pixels():
+    truth = white((40, 40), 10)
+    image, noisy = truth + 4, truth + 8
+    image[:9], noisy[:9] = truth[:9], np.nan
+    found = evaluate(image, noisy=noisy, truth=truth).fidelity
+    assert (found["input"].rmse, found["image"].rmse) == pytest.approx((8, 4))
+
+
+def test_masked_pixels_are_padding():
+    truth = white((12, 40, 40), 10)
+    image = np.ma.masked_array(truth + 4)
+    image[:, :9] += 50
+    image[:, :9] = np.ma.masked
+    assert compare(image, truth).bias == pytest.approx(4)
+    assert evaluate(truth, noisy=image).removed.mean == pytest.approx(4)
+    for measure in (noise_power_spectrum, lambda regions: detectability(regions, truth, 4)):
+        with pytest.raises(ValueError, match="padding"):
+            measure(image)
+
+
 def test_unsigned_images_do_not_wrap():
     truth = np.full((16, 16), 100, np.uint8)
     assert compare(truth - 2, truth, window=(0, 255)).bias == -2
@@ -79,7 +108,8 @@ def test_white_noise_has_a_flat_spectrum_that_integrates_to_its_variance(sigma, 
     spectrum = noise_power_spectrum(white((200, 32, 32), sigma), pixel_size)
     assert spectrum.sigma == pytest.approx(sigma, rel=0.01)
     assert spectrum.plane.mean() / pixel_size**2 == pytest.approx(spectrum.sigma**2)
-    assert spectrum.power[2:] == pytest.approx((sigma * pixel_size) ** 2, rel=0.1)
+    assert spectrum.power[1:] == pytest.approx((sigma * pixel_size) ** 2, rel=0.1)
+    assert spectrum.mean_frequency == pytest.approx(0.25 / pixel_size, rel=0.02)
     assert spectrum.frequency[-1] == pytest.approx(0.5 / pixel_size, rel=0.01)
 
 
@@ -91,6 +121,20 @@ def test_mean_frequency_of_gaussian_noise_despite_shading():
     assert spectrum.mean_frequency == pytest.approx(half_normal_mean, rel=0.06)
 
 
+@pytest.mark.parametrize("blur", [0.7, 1, 1.5, 2])
+def test_coarse_noise_does_not_seem_finer_in_small_regions(blur):
+    noise = ndimage.gaussian_filter(white((300, 64, 64)), (0, blur, blur), mode="wrap")
+    found = noise_power_spectrum(noise[:, :32, :32]).mean_frequency
+    assert found == pytest.approx(1 / (2 * np.pi**1.5 * blur), rel=0.06)
+
+
+def test_flat_regions_are_spread_over_a_drawn_phantom_and_are_not_too_many():
+    found = flat_regions([water_disc(256) + 40.1] * 8)
+    assert len(found) == MOST_REGIONS
+    middles = np.array([(y.start + 16, x.start + 16) for _, y, x in found])
+    assert middles.mean(axis=0) == pytest.approx(128, abs=3)
+
+
 @given(blur=st.floats(0.8, 2), shift=st.floats(-1, 1), contrast=st.sampled_from([-90, 900]))
 def test_transfer_function_of_a_gaussian_blur(blur, shift, contrast):
     image = 40 + contrast * blurred_insert((47.3, 48.6), 16, blur)
@@ -99,6 +143,16 @@ def test_transfer_function_of_a_gaussian_blur(blur, shift, contrast):
     assert found.transfer == pytest.approx(expected, abs=0.015)
     assert found.f50 == pytest.approx(np.sqrt(np.log(2) / 2) / (np.pi * 0.5 * blur), rel=0.015)
     assert found.contrast == pytest.approx(contrast, rel=0.001)
+
+
+@pytest.mark.parametrize("radius", [3, 5, 8])
+def test_a_small_insert_gives_the_right_resolution_or_none(radius):
+    blurs = np.array([0.6, 1, 1.4, 2, 3])
+    inserts = (blurred_insert((47.3, 48.6), radius, blur) for blur in blurs)
+    found = [task_transfer_function(image, (47, 49), radius, 0.5).f50 for image in inserts]
+    ratios = found / (np.sqrt(np.log(2) / 2) / (np.pi * 0.5 * blurs))
+    assert np.isfinite(ratios[blurs <= radius / 4]).all()
+    assert ratios[np.isfinite(ratios)] == pytest.approx(1, abs=0.03)
 
 
 def test_transfer_function_averages_noisy_slices():
@@ -177,7 +231,9 @@ def test_constant_images_have_no_noise(value):
         (lambda a: evaluate(a[:0]), "empty"),
         (lambda a: evaluate(a[None, None]), "4 dimensions"),
         (lambda a: evaluate(a, absent=a), "insert"),
-        (lambda a: evaluate(a, pixel_size=0), "pixel_size"),
+        (lambda a: evaluate(a[:9], pixel_size=0), "pixel_size"),
+        (lambda a: evaluate(a, insert=(20, 20)), "radius"),
+        (lambda a: evaluate(a, insert=(20, 20, -4), absent=a), "radius"),
         (lambda a: noise_power_spectrum(a[:9]), "square"),
         (lambda a: task_transfer_function(a, (3, 20), 5), "each side"),
         (lambda a: task_transfer_function(a * 0, (20, 20), 5), "no contrast"),
@@ -188,6 +244,11 @@ def test_constant_images_have_no_noise(value):
 def test_bad_arguments_are_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(white((40, 40)))
+
+
+def test_a_path_is_not_an_image():
+    with pytest.raises(TypeError, match=r"fdsc\.io\.read"):
+        evaluate("scan")
 
 
 def test_import_loads_no_heavy_library():

@@ -188,3 +188,11 @@ def test_report_of_one_image_has_plots_and_keeps_header_text_as_text(show):
     assert page.title() == "fdsc evaluation"
     assert page.is_hidden("#removed")
     assert page.eval_on_selector_all("img", "all => all.map(i => i.naturalWidth > 0)") == [True] * 2
+
+
+def test_a_report_takes_numbers_as_numpy_and_headers_give_them(tmp_path):
+    found, spacing = evaluate(np.zeros((2, 9, 9))), np.array([2, 0.5, 0.5], np.float32)
+    save_report(tmp_path / "report.html", found, {"kVp": 120}, spacing=spacing)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "<dd>120</dd>" in page
+    assert '"aspect": 4.0' in page

@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
+from skimage.transform import iradon, radon
 
 from fdsc.evaluation import noise_power_spectrum, simulate
+from fdsc.evaluation.projection import COMPENSATION, WATER_ATTENUATION
 
 
 def ellipse(side=128, height=0.45):
@@ -59,6 +61,35 @@ def test_streaks_follow_the_long_axis_and_the_centre_is_noisiest():
     assert centre.std() > 1.5 * noise[:20].std()
 
 
+@pytest.mark.parametrize("shape", [(96, 96), (75, 150)])
+def test_level_and_streaks_are_those_of_scikit_images_back_projection(shape):
+    y, x = np.indices(shape) - np.multiply(shape, [0.45, 0.55])[:, None, None]
+    body = np.hypot((x + y) / 50, (x - y) / 22) < 1  # tilted, and off the centre
+    side, pixel_size, angles = max(shape), 4.0, np.arange(0, 180, 2)
+    square = np.pad(1.0 * body, [(0, side - n) for n in shape])
+    paths = radon(square, angles, circle=False) * WATER_ATTENUATION * pixel_size
+    # Variances add up, so they are back-projected without a filter.
+    variance = iradon(np.exp((1 - COMPENSATION) * paths), angles, side, None, circle=False)
+    variance = variance[: shape[0], : shape[1]]
+
+    slices = np.stack([1000.0 * body - 1000] * 60)
+    noise = simulate(slices, sigma=1, spacing=(pixel_size,) * 2) - slices
+    found, expected = (ndimage.gaussian_filter(v, 2) for v in (noise.var(0), variance))
+    ratio = np.sqrt(found / expected)
+    assert expected.max() > 5 * expected.min()
+    assert ratio.std() < 0.04 * ratio.mean()
+    along, across = (np.var(noise - np.roll(noise, step, (1, 2))) for step in ((1, 1), (1, -1)))
+    assert across > 1.3 * along
+
+
+def test_masked_pixels_are_padding():
+    image = np.ma.masked_array(ellipse(64), np.indices((64, 64))[0] < 9)
+    noisy = simulate(image, sigma=20)
+    np.testing.assert_array_equal(noisy.mask, image.mask)
+    np.testing.assert_array_equal(noisy.data[:9], image.data[:9])
+    np.testing.assert_array_equal(noisy[9:], simulate(image.filled(np.nan), sigma=20)[9:])
+
+
 def test_seeds_repeat_and_slices_differ():
     volume = np.stack([ellipse(64)] * 2)
     noisy = simulate(volume, sigma=20, seed=3)
@@ -102,6 +133,12 @@ def test_any_shape_and_type_gets_noise_and_is_left_unchanged(shape, dtype, value
 )
 def test_bad_options_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
+        simulate(ellipse(16), **options)
+
+
+@pytest.mark.parametrize("options", [{"dose": "half"}, {"sigma": "9"}, {"seed": None}])
+def test_options_of_a_wrong_type_are_named(options):
+    with pytest.raises(TypeError, match=next(iter(options))):
         simulate(ellipse(16), **options)
 
 

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import numpy as np
 import pytest
 from hypothesis import example, given
@@ -133,3 +135,22 @@ def test_streaks_of_any_direction_are_removed(degrees):
         for method in ("learned", "grouped")
     )
     assert learned < 0.95 * grouped
+
+
+def test_a_damaged_model_is_refused_or_opens_unchanged(tmp_path):
+    fdsc.NoiseModel(25, FREQUENCY.astype("f4"), np.empty(0)).save(path := tmp_path / "model")
+    whole = path.read_bytes()
+    for place in [*range(400), *range(-200, 0)]:  # the headers; a checksum guards the rest
+        damaged = bytearray(whole)
+        damaged[place] ^= 1
+        path.write_bytes(damaged)
+        with suppress(fdsc.FormatError):
+            model = fdsc.NoiseModel.load(path)
+            assert model.sigma == 25
+            assert_array_equal(model.spectrum, FREQUENCY.astype("f4"))
+
+
+@pytest.mark.parametrize("series", [[], np.zeros((9, 9)), "scan"])
+def test_noise_sigma_asks_for_slices(series):
+    with pytest.raises(ValueError, match="series must be one or more 2-D slices"):
+        fdsc.noise_sigma(series)

@@ -1,6 +1,7 @@
 """What the measures share: slices of a stack, padding, and where the object is."""
 
 import math
+import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol, TypeVar
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fdsc import _core
-from fdsc._core import default_threads
+from fdsc._arguments import is_masked, number
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -17,6 +18,7 @@ Result = TypeVar("Result")
 
 LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
 DRAWN_NOISE = 1 / 250  # of its range; what may be misread as noise in a drawn phantom
+CIRCLE_TOLERANCE = 0.03  # of its radius; how far a field of view may be from the inscribed circle
 PIXELS_AT_ONCE = 2**23  # over all threads; trades memory for speed
 BLOCK_SIDE = 7  # pixels whose mean is quiet enough to tell air from tissue
 
@@ -30,6 +32,8 @@ class Slices(Protocol):
 
 def as_slices(images: Slices) -> Slices:
     """Make a stack of a single slice, without reading the whole of a lazy series."""
+    if isinstance(images, str | os.PathLike):
+        raise TypeError("an image must be an array or a scan, not a path; use fdsc.io.read(path)")
     if len(images) == 0 or np.size(first := images[0]) == 0:
         raise ValueError("the image is empty")
     if np.ndim(first) not in (1, 2):
@@ -49,11 +53,12 @@ def matching(*images: Slices) -> list[Slices]:
 def each_slice(work: Callable[..., Result], *stacks: Slices) -> Iterator[Result]:
     """Yield ``work(z, *slices)`` in order. Only the calling thread reads; several others work."""
     count = len(stacks[0])
-    threads = max(1, min(default_threads(), PIXELS_AT_ONCE // np.size(stacks[0][0])))
+    threads = max(1, min(_core.default_threads(), PIXELS_AT_ONCE // np.size(stacks[0][0])))
     with ThreadPoolExecutor(threads) as pool:
         for first in range(0, count, threads):
             batch = range(first, min(first + threads, count))
-            yield from pool.map(work, batch, *([np.array(s[z]) for z in batch] for s in stacks))
+            copies = ([np.array(stack[z], subok=True) for z in batch] for stack in stacks)
+            yield from pool.map(work, batch, *copies)
 
 
 def spread(count: int, at_most: int) -> list[int]:
@@ -64,9 +69,15 @@ def spread(count: int, at_most: int) -> list[int]:
 
 def positive(name: str, value: float) -> float:
     """Return the value, or raise ValueError unless it is positive and finite."""
-    if not 0 < value < math.inf:
+    if not 0 < number(name, value) < math.inf:
         raise ValueError(f"{name} must be a positive number, got {value}")
     return float(value)
+
+
+def as_floats(image: ArrayLike) -> Floats:
+    """A float copy, with NaN for masked values."""
+    values = np.asanyarray(image).astype(np.float64, casting="same_kind")
+    return np.asarray(np.ma.filled(values, np.nan) if is_masked(values) else values)
 
 
 def without_padding(image: ArrayLike) -> Floats:
@@ -74,7 +85,7 @@ def without_padding(image: ArrayLike) -> Floats:
 
     A drawn phantom has no noise, so its background is a constant too. That stays a part of it.
     """
-    values = np.asarray(image).astype(np.float64, casting="same_kind")
+    values = as_floats(image)
     data = np.empty(values.shape, bool)
     _core.find_data(values, data.view(np.uint8))
     if not data.all():
@@ -83,9 +94,18 @@ def without_padding(image: ArrayLike) -> Floats:
         background = ~data & (values > LOWEST_BACKGROUND) & (values <= highest)
         if background.any():
             sigma = _core.noise_sigma(values, None, None, 1)
-            data |= background & (sigma == 0 or sigma < DRAWN_NOISE * np.ptp(others))
+            if sigma == 0 or (sigma < DRAWN_NOISE * np.ptp(others) and not _fills_circle(data)):
+                data |= background
         values[~data] = np.nan
     return values
+
+
+def _fills_circle(data: NDArray[np.bool_]) -> bool:
+    """Whether the data end at the inscribed circle, as a scan's field of view does."""
+    y, x = (((np.arange(side) + 0.5) * 2 / side - 1) ** 2 for side in data.shape)
+    inner, edge, outer = (x > (1 + n * CIRCLE_TOLERANCE) ** 2 - y[:, None] for n in (-2, -1, 1))
+    rim = data[inner & ~edge]
+    return bool(not data[outer].any() and 2 * rim.sum() > rim.size)
 
 
 def widened(image: Floats, **options: Any) -> Floats:
@@ -139,4 +159,4 @@ def radii(shape: tuple[int, ...], centre: tuple[float, float]) -> Floats:
 def middle(image: ArrayLike, largest_side: int) -> NDArray[Any]:
     """The middle of a slice that is too large to show, since shrinking it would hide the noise."""
     top, left = (max(0, (side - largest_side) // 2) for side in np.shape(image))
-    return np.asarray(image)[top : top + largest_side, left : left + largest_side]
+    return np.asanyarray(image)[top : top + largest_side, left : left + largest_side]

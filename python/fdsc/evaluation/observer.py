@@ -6,7 +6,7 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike
 
-from fdsc.evaluation.images import Floats, positive, radii
+from fdsc.evaluation.images import Floats, as_floats, positive, radii
 
 CHANNELS = 5  # more fit the signal better, but need more images to train
 CHANNEL_WIDTH = 2.0  # in radii of the insert
@@ -16,14 +16,18 @@ FEWEST_IMAGES = 2 * FOLDS
 
 @dataclass(frozen=True)
 class Detectability:
-    """An observer's result.
+    """How well a model observer finds an insert, as `detectability` measures it.
 
     Attributes
     ----------
-    d_prime, error : float
-        The detectability index d′ and its standard error.
-    present, absent : ndarray
-        The observer's rating of each image, for paired comparisons.
+    d_prime : float
+        The detectability index d′: the distance between the mean ratings with and without the
+        insert, over their standard deviation.
+    error : float
+        Its standard error, for the trained observer. Training adds up to 40% to that when the
+        images are few or d′ is near 0.
+    present, absent : numpy.ndarray
+        The observer's rating of each image, for ROC curves and paired comparisons.
     """
 
     d_prime: float
@@ -33,24 +37,35 @@ class Detectability:
 
 
 def detectability(present: ArrayLike, absent: ArrayLike, radius: float) -> Detectability:
-    """Measure how well an observer with Laguerre–Gauss channels finds a round insert.
+    """Measure the low-contrast detectability of a round insert with a model observer.
 
-    Each fifth of the images is rated by an observer trained on the other four, so no image rates
-    itself. With few images d′ therefore errs low.
+    It is a channelised Hotelling observer (CHO) with five Laguerre–Gauss channels. Each fifth of
+    the images is rated by an observer trained on the rest, so no image rates itself. d′ therefore
+    errs low with few images: by about a third with 10 of each kind, and by up to a tenth with 100.
 
     Parameters
     ----------
     present, absent : array_like
-        Independent regions with and without the insert at their centre, ``(count, y, x)``.
-        Give a hundred or more of each.
+        Independent regions of interest (ROIs) with and without the insert at their centre,
+        `(count, y, x)`. Make them about six radii wide, and give at least 10 of each.
     radius : float
         The insert's radius in pixels, which sets the channels' width.
 
     Returns
     -------
     Detectability
+        d′ with its standard error, and the ratings.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fdsc.evaluation import detectability
+    >>> insert = 6 * (np.hypot(*np.ogrid[-12:13, -12:13]) <= 4)
+    >>> first, second = np.random.default_rng(0).normal(0, 20, (2, 300, 25, 25))
+    >>> round(detectability(first + insert, second, radius=4).d_prime)
+    2
     """
-    classes = [np.asarray(regions, dtype=np.float64) for regions in (present, absent)]
+    classes = [as_floats(regions) for regions in (present, absent)]
     if classes[0].ndim != 3 or classes[0].shape[1:] != classes[1].shape[1:]:
         raise ValueError("expected two stacks of regions of one size")
     if min(map(len, classes)) < FEWEST_IMAGES:

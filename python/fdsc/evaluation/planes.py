@@ -27,7 +27,8 @@ def views(
     """Describe the axial view and, for a stack, the two across it, in about `room` characters."""
     first = next(iter(images.values()))
     shape = len(first), *np.shape(first[0])
-    z, y, x = (None, *(spacing or (1, 1)))[-3:]
+    sizes = (1, 1) if spacing is None else [size and float(size) for size in spacing]
+    z, y, x = (None, *sizes)[-3:]
     across = {}
     if shape[0] > 1 and len({np.shape(first[i]) for i in spread(shape[0], 16)}) == 1:
         for name, axis, size in (("Coronal", 0, x), ("Sagittal", 1, y)):

@@ -33,7 +33,7 @@ def save_preview(
     path : path-like or binary file
         The file to write. It replaces only an earlier preview.
     before, after : array_like
-        Slices of one shape, ``(y, x)``. NaN marks padding, which is drawn black.
+        Slices of one shape, `(y, x)`. NaN marks padding, which is drawn black.
     window : (float, float), optional
         The values drawn as black and as white. By default it is chosen from `after`.
     """

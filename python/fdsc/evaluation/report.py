@@ -27,27 +27,29 @@ COLOURS = {"input": "#c2571a", "image": "#1f6fb2", "truth": "#3d8b4f"}
 def save_report(
     path: str | PathLike[str],
     evaluation: Evaluation,
-    details: Mapping[str, str] | None = None,
+    details: Mapping[str, object] | None = None,
     *,
     spacing: Sequence[float] | None = None,
 ) -> None:
-    """Write the images, the table and the plots of an evaluation.
+    """Write an evaluation as one HTML file, with an image viewer, the table and the plots.
+
+    The page works offline. It holds the pixels, with any text that is burnt into them.
 
     Parameters
     ----------
     path : path-like
-        The file to write. It replaces only an earlier page.
+        The file to write. It replaces an earlier page, and nothing else.
     evaluation : Evaluation
-        From `evaluate`. The page holds as many of its slices as fit into 20 MB.
+        The result of `evaluate`. The page holds as many of its slices as fit into 20 MB.
     details : mapping, optional
-        Labels and text to list under the title, such as the scan's protocol.
+        Labels and values to list under the title, such as the scan's protocol.
     spacing : sequence of float, optional
-        The voxel size, ``(z, y, x)`` or ``(y, x)``, to draw the views to scale.
+        The voxel size, `(z, y, x)` or `(y, x)`, with which the views are drawn to scale.
     """
     header, *rows = evaluation.table()
     table = _row("th", header) + "".join(_row("td", row) for row in rows)
     listed = "".join(
-        f"<div><dt>{html.escape(label)}</dt><dd>{html.escape(text)}</dd></div>"
+        f"<div><dt>{html.escape(label)}</dt><dd>{html.escape(str(text))}</dd></div>"
         for label, text in (details or {}).items()
     )
     files = resources.files(__package__)

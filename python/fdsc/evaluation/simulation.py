@@ -7,8 +7,9 @@ import numpy as np
 import scipy
 from numpy.typing import ArrayLike, NDArray
 
-from fdsc._arguments import stack_spacing
+from fdsc._arguments import integer, is_masked, number, result_dtype, stack_spacing
 from fdsc._noise import estimate_noise
+from fdsc._series import Series, slices_first
 from fdsc.evaluation.images import (
     Floats,
     Singles,
@@ -45,47 +46,65 @@ def simulate(
     sigma: float | None = None,
     texture: str | ArrayLike | None = None,
     spacing: Sequence[float] | None = None,
+    axis: int | None = None,
     seed: int = 0,
 ) -> NDArray[np.floating]:
     """Add the noise that a lower dose would have brought.
 
-    Rays through more tissue get more noise, so the result has the streaks and the uneven level of
-    real CT. Each slice's own noise sets the level and the spectrum of what is added.
+    Each slice is projected, and the photon noise of its rays is back-projected and added. Rays
+    through more tissue get more noise, so the result has the streaks and the uneven level of real
+    CT. The slice's own noise sets the level and the noise power spectrum (NPS) of what is added.
+    The rays are parallel, slices get independent noise, and there is no electronic noise.
 
     Parameters
     ----------
     image : array_like
-        ``(y, x)`` or ``(z, y, x)``, in HU or in any units in which air is zero. What `denoise`
-        takes for padding is returned as it is.
+        A slice `(y, x)` or a volume `(z, y, x)`, in HU or in any units in which air is zero. What
+        `denoise` takes for padding is returned as it is.
     dose : float
-        The share of the image's dose, above 0 and at most 1.
+        The share of the image's dose, above 0 and at most 1. A quarter doubles the noise, so an
+        image that has none stays as it is.
     sigma : float, optional
-        Instead of a dose, the standard deviation to add in the object. Use it on an image that has
-        no noise of its own.
+        The standard deviation to add in the object, in place of a dose. Use it for a drawn phantom.
     texture : {"soft", "sharp", "white"} or array_like, optional
-        A reconstruction kernel, white noise, or a 2-D power spectrum in FFT order. The
-        default is the image's own spectrum, or "soft" if `sigma` is given.
+        A soft or a sharp reconstruction kernel, white noise without streaks, or a 2-D NPS in FFT
+        order, whose radial profile is used. The default is the slice's own NPS, or `"soft"` if
+        `sigma` is given. `sigma` with `"white"` is the test in the FD-SC2 paper.
     spacing : sequence of float, optional
-        The voxel size in mm, in array order. By default the slice is taken to be 360 mm wide.
+        The voxel size in mm, in the order of the array's axes. A larger object gets stronger
+        streaks. By default the slice is taken to be 360 mm wide.
+    axis : int, optional
+        The axis that runs across the slices, as in `denoise`.
     seed : int
-        The same seed gives the same noise. Slices get independent noise.
+        The same seed gives the same noise, in one version of fdsc.
 
     Returns
     -------
-    ndarray
-        The image's shape and units; float64 for float64, otherwise float32.
+    numpy.ndarray
+        The noisier image, in the same shape and units. It is float64 for float64, and float32
+        otherwise.
 
     Examples
     --------
-    >>> quarter_dose = simulate(normal_dose, 0.25)  # doctest: +SKIP
-    >>> as_in_the_paper = simulate(eight_bit, sigma=20, texture="white")  # doctest: +SKIP
+    >>> import numpy as np
+    >>> import fdsc
+    >>> water = np.hypot(*np.ogrid[-64:64, -64:64]) < 56
+    >>> full_dose = fdsc.simulate(np.where(water, 0, -1000), sigma=10)
+    >>> quarter_dose = fdsc.simulate(full_dose, 0.25, seed=1)
+    >>> print(round(full_dose[water].std()), round(quarter_dose[water].std(), -1))
+    10 20.0
     """
-    values = np.asarray(image)
-    result = np.empty(values.shape, np.float64 if values.dtype == np.float64 else np.float32)
-    noisy = simulate_slices(values, dose, sigma=sigma, texture=texture, spacing=spacing, seed=seed)
+    series, turned_back = slices_first(Series(image, spacing=spacing), axis)
+    values = np.asanyarray(series.image)
+    result = np.empty(values.shape, result_dtype(values.dtype))
+    noisy = simulate_slices(
+        values, dose, sigma=sigma, texture=texture, spacing=series.spacing, seed=seed
+    )
     for z, plane in enumerate(noisy):
         result.reshape(-1, *plane.shape)[z] = plane
-    return result
+    if is_masked(values):
+        result = np.ma.MaskedArray(result, np.ma.getmaskarray(values).copy())
+    return np.asanyarray(turned_back(result))
 
 
 def simulate_slices(
@@ -98,12 +117,11 @@ def simulate_slices(
     seed: int = 0,
 ) -> Iterator[Floats]:
     """Yield what `simulate` returns, one slice at a time."""
-    if not 0 < dose <= 1:
+    if not 0 < number("dose", dose) <= 1:
         raise ValueError(f"dose must be above 0 and at most 1, got {dose}")
     if sigma is not None:
         positive("sigma", sigma)
-    if seed < 0:
-        raise ValueError(f"seed must not be negative, got {seed}")
+    seed = integer("seed", seed, lowest=0, highest=2**128 - 1)
     white = isinstance(texture, str) and texture == "white"
     spectrum = None if white or texture is None else _spectrum(texture)
     slices = as_slices(image)
@@ -112,15 +130,15 @@ def simulate_slices(
         raise ValueError(f"slices to project may have {LARGEST_SIDE} pixels a side, not {side}")
     pixel_size = stack_spacing(spacing)[1] or FIELD_OF_VIEW / side
 
-    def draw(plane: Floats, spectrum: Floats, random: np.random.Generator) -> Floats:
+    def draw(plane: Floats, spectrum: Floats, random: np.random.Generator) -> Singles:
         if white:
             return random.standard_normal(plane.shape, np.float32)
         profile = radial_profile(spectrum / spectrum.max(), min(spectrum.shape))
         return photon_noise(density(plane), pixel_size, profile, random)
 
     def lower_dose(z: int, values: Floats) -> Floats:
-        original = np.asarray(values, dtype=np.float64)
         plane, random = without_padding(values), np.random.default_rng([seed, z])
+        original = np.asarray(values, dtype=np.float64)
         inside = object_mask(plane)
         if not inside.any():
             return original
@@ -130,11 +148,11 @@ def simulate_slices(
             noise = draw(plane, photons if spectrum is None else spectrum, random)
             # The slice's own level knows the bowtie, and what lies outside the field of view.
             noise /= _local_level(noise)
-            noise *= own.map * np.sqrt(photons.mean() * (1 / dose - 1))
+            level = own.map * np.sqrt(photons.mean() * (1 / dose - 1))
         else:
             noise = draw(plane, _spectrum("soft") if spectrum is None else spectrum, random)
-            noise *= sigma if white else sigma / np.sqrt(np.mean(noise[inside] ** 2))
-        return np.where(np.isnan(plane), original, plane + noise)
+            level = sigma / np.float64(1 if white else np.sqrt(np.mean(noise[inside] ** 2)))
+        return np.where(np.isnan(plane), original, plane + level * noise)
 
     yield from each_slice(lower_dose, slices)
 

@@ -10,20 +10,24 @@ from fdsc.evaluation.images import Floats, Slices, as_slices, positive, radii, w
 BIN_WIDTH = 0.1  # pixels; a circle meets the grid at every phase, so the edge is oversampled
 SMALLEST_RADIUS = 3.0  # pixels
 LEAST_CONTRAST = 8.0  # over the noise of the mean slice; below it, the curve is mostly noise
+LEAST_CYCLES = 0.65  # f50 times the radius; below it, the blur fills the insert and f50 reads high
 
 
 @dataclass(frozen=True)
 class TransferFunction:
-    """A task transfer function (TTF).
+    """A task transfer function (TTF), as `task_transfer_function` measures it.
 
     Attributes
     ----------
-    frequency, transfer : ndarray
-        Cycles/mm up to the Nyquist frequency, and the share of contrast that each keeps.
+    frequency, transfer : numpy.ndarray
+        Frequencies in cycles/mm up to the Nyquist frequency, and the share of contrast that is
+        kept at each.
     f50 : float
-        Where the transfer first falls to a half; NaN if it does not, or if noise hides it.
+        The frequency at which the transfer first falls to 50%. It is NaN if the transfer never
+        does, if the contrast is under 8 times the noise, or if the insert is too small for so
+        wide a blur.
     contrast : float
-        The middle of the insert less its surroundings.
+        The mean in the middle of the insert, less that of its surroundings.
     noise : float
         The standard deviation of those surroundings, in the mean of the slices.
     """
@@ -38,21 +42,37 @@ class TransferFunction:
 def task_transfer_function(
     image: Slices, centre: tuple[float, float], radius: float, pixel_size: float = 1.0
 ) -> TransferFunction:
-    """Measure the transfer function from the edge of a round insert.
+    """Measure the resolution from the edge of a round insert, as a task transfer function (TTF).
+
+    The TTF is the modulation transfer function (MTF) at one contrast and one noise level. A
+    denoiser is not linear, so measure it with an insert near the contrast that matters to you, at
+    the dose that you use.
 
     Parameters
     ----------
     image : array_like
         A slice, or slices to average. Their mean needs a contrast of about 15 times its noise.
-    centre, radius : (float, float), float
-        The insert's ``(y, x)`` and radius in pixels. The centre is refined, so it may be a pixel
-        off. The background must be uniform out to twice the radius.
+    centre : tuple of float
+        The insert's `(y, x)` in pixels, counted from 0. It is refined, so it may be a pixel off.
+    radius : float
+        The insert's radius in pixels, at least 3. The background must be uniform to twice that.
     pixel_size : float
-        In mm. Frequencies are in cycles per pixel without it.
+        The side of a pixel in mm. Without it, frequencies are in cycles per pixel.
 
     Returns
     -------
     TransferFunction
+        The curve, and the frequency at which it falls to 50%.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from scipy.special import ndtr
+    >>> from fdsc.evaluation import task_transfer_function
+    >>> rod = 100 * ndtr(16 - np.hypot(*np.ogrid[-40:41, -40:41]))  # a Gaussian blur of 1 pixel
+    >>> ttf = task_transfer_function(rod, centre=(40, 40), radius=16, pixel_size=0.5)
+    >>> print(f"{ttf.f50:.2f} cycles/mm at {ttf.contrast:.0f} HU")
+    0.37 cycles/mm at 100 HU
     """
     pixel_size = positive("pixel_size", pixel_size)
     if not radius >= SMALLEST_RADIUS:
@@ -82,7 +102,7 @@ def task_transfer_function(
     below = int(np.argmax(transfer < 0.5))
     crossing = [below, below - 1]
     f50 = np.interp(0.5, transfer[crossing], frequency[crossing]) if below else np.nan
-    if abs(contrast) < LEAST_CONTRAST * noise:
+    if abs(contrast) < LEAST_CONTRAST * noise or f50 * pixel_size * radius < LEAST_CYCLES:
         f50 = np.nan
     return TransferFunction(frequency, transfer, float(f50), contrast, noise)
 
