@@ -29,7 +29,7 @@ class Series:
         return Series(image, mask, level, self.spacing)
 
 
-def slices_first(given: Series, axis: int | None) -> tuple[Series, Callable[[Any], Any]]:
+def slices_first(given: Series, axis: int | None) -> tuple[Series, Callable[[Array], Array]]:
     """Check a user's arrays. Return them as `(..., z, y, x)`, and what turns a result back."""
     image, mask, level = map(_from_tensor, (given.image, given.mask, given.noise_level))
     image = image if is_lazy(image) else arguments.image_array(image)

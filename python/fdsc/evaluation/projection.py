@@ -76,7 +76,7 @@ def _kernel(views: int, rays: int, profile: tuple[Floats, Floats]) -> Singles:
     along_x = scipy.fft.rfftfreq(rays)
     ramp = np.maximum(along_x, 0.25 / rays)
     power = np.interp(_secants(views) * along_x, *profile) * (ramp / views)
-    return np.sqrt(power, dtype=np.float32)
+    return np.asarray(np.sqrt(power, dtype=np.float32))
 
 
 def _sheared_sums(spectra: Complex, count: int, step: float) -> Complex:

@@ -104,7 +104,7 @@ def simulate(
         result.reshape(-1, *plane.shape)[z] = plane
     if is_masked(values):
         result = np.ma.MaskedArray(result, np.ma.getmaskarray(values).copy())
-    return np.asanyarray(turned_back(result))
+    return turned_back(result)
 
 
 def simulate_slices(

@@ -103,7 +103,7 @@ def noise_power_spectrum(regions: ArrayLike, pixel_size: float = 1.0) -> NoiseSp
     # No region shows the power at 0. A straight line is right for white noise and for a ramp.
     power[0] = max(0, np.polyfit(frequency[1:3], power[1:3], 1)[1])
     frequency = frequency / pixel_size
-    area, moment = np.trapezoid([power, frequency * power], frequency)
+    area, moment = (np.trapezoid(curve, frequency) for curve in (power, frequency * power))
     mean_frequency = float(moment / area) if area else 0.0
     return NoiseSpectrum(frequency, power, plane, deviation, mean_frequency, deviation)
 
