@@ -2,8 +2,9 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 # On Windows, a file keeps the access list of the folder that it was made in. A private work folder
@@ -13,17 +14,19 @@ WORK_FOLDER_MODE = 0o777 if os.name == "nt" else 0o700
 
 def restrict(made: Iterable[Path], sources: Iterable[Path], place: Path) -> None:
     """Close `made`, which is to lie at `place`, to whoever cannot read all of `sources`."""
-    files = {real_path(source) for source in sources}
+    files = set(real_paths(sources))
     # A folder above both guards them alike.
-    folders = {folder for file in files for folder in file.parents} - set(real_path(place).parents)
+    homes = {file.parent for file in files}
+    folders = homes.union(*(home.parents for home in homes)) - set(real_path(place).parents)
     barriers = set()  # of each that keeps others out: the group that it lets in, if any
     for paths, others, group in (
         (files, stat.S_IROTH, stat.S_IRGRP),
         (folders, stat.S_IXOTH, stat.S_IXGRP),
     ):
-        for status in (path.stat() for path in paths if path.exists()):
-            if not status.st_mode & others:
-                barriers.add(status.st_gid if status.st_mode & group else None)
+        for path in paths:
+            with suppress(OSError):  # it is gone, or a folder above it keeps even us out
+                if not (status := path.stat()).st_mode & others:
+                    barriers.add(status.st_gid if status.st_mode & group else None)
     for path in made if barriers else ():
         status = path.stat()
         closed = stat.S_IRWXO if barriers == {status.st_gid} else stat.S_IRWXO | stat.S_IRWXG
@@ -34,3 +37,11 @@ def restrict(made: Iterable[Path], sources: Iterable[Path], place: Path) -> None
 def real_path(path: Path) -> Path:
     """Follow links. Unlike `Path.resolve`, this bears one that leads in a circle."""
     return Path(os.path.realpath(path))
+
+
+def real_paths(paths: Iterable[Path]) -> Iterator[Path]:
+    """Follow the links of many files, but those of each of their folders only once."""
+    real_folder = cache(real_path)
+    for path in paths:
+        is_plain = os.path.isfile(path) and not os.path.islink(path)  # noqa: PTH113, PTH114 (never raise)
+        yield real_folder(path.parent) / path.name if is_plain else real_path(path)

@@ -113,7 +113,7 @@ def test_the_table_has_a_row_for_everything_and_no_identity(tmp_path):
 @given(st.text('=+-@ \t\r\n;,"a', min_size=1, max_size=6))
 def test_no_cell_is_a_formula(tmp_path_factory, text):
     account = Table(Path("in"), folder := tmp_path_factory.mktemp("table"))
-    account.add(account.row(Outcome(Status.FAILED, Path("in/scan"), text), None))
+    account.add(account.row(Outcome(Status.FAILED, Path("in/scan"), text), None), Path("in"))
     account.save([])
     (row,) = table(folder)
     assert row["reason"].replace("'", "") == text

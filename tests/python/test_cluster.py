@@ -99,7 +99,7 @@ def test_a_scan_that_kills_its_workers_fails_alone(tmp_path, mode):
 
 
 def test_no_scheduler_at_the_address(tmp_path, monkeypatch):
-    monkeypatch.setattr("fdsc.workflows.runners.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("fdsc.workflows.cluster.CONNECT_SECONDS", 0.2)
     source = save_cohort(tmp_path / "in", 1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))

@@ -10,6 +10,7 @@ from fdsc.cli.process import (
     enable_terminal_codes,
     fill_closed_streams,
     quiet_libraries,
+    spare_collector,
     stoppable,
 )
 from fdsc.cli.reporter import Reporter
@@ -26,7 +27,11 @@ class _Parser(argparse.ArgumentParser):
 def _parser() -> argparse.ArgumentParser:
     from fdsc import __version__
 
-    parser = _Parser(prog="fdsc", description="Remove noise from low-dose CT.")
+    parser = _Parser(
+        prog="fdsc",
+        description="Remove noise from CT images, and measure the result.",
+        epilog="Try `fdsc demo` first. `fdsc COMMAND --help` explains each command.",
+    )
     parser.add_argument("--version", action="version", version=f"fdsc {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
@@ -36,6 +41,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command with `argv` (by default the process's) and return its exit status."""
+    if argv is None:
+        spare_collector()
     fill_closed_streams()
     enable_terminal_codes()
     args, reporter = _parser().parse_args(argv), Reporter()

@@ -14,15 +14,21 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "build",
         help="build a dictionary from normal-dose images",
-        description="Build a dictionary. It holds patches of the images, and no header field.",
+        description="Build a dictionary of image patches from normal-dose CT, for the methods "
+        "grouped and fdsc2. The default method needs none. A dictionary holds small parts of the "
+        "images, but nothing from their headers.",
     )
     add = parser.add_argument
-    add("references", type=path, nargs="+", metavar="REFERENCE", help="files or folders")
-    add("-o", "--output", type=path, required=True, metavar="FILE", help="the file to write")
-    add("--patch-size", type=count, metavar="N", help="pixels a side; default: 11")
-    add("--similarity", type=amount, help="of patches that count as one; default: 0.99")
-    add("--max-atoms", type=count, metavar="N", help="default: 8192")
-    add("--seed", type=int, help="default: 0")
+    add("references", type=path, nargs="+", metavar="REFERENCE", help="normal-dose scans")
+    add("-o", "--output", type=path, required=True, metavar="FILE", help="the .fdsc file to write")
+    add("--patch-size", type=count, metavar="N", help="the side of a patch in pixels (default: 11)")
+    add(
+        "--similarity",
+        type=amount,
+        help="patches that correlate this much count as one atom (default: 0.99)",
+    )
+    add("--max-atoms", type=count, metavar="N", help="the most patches to keep (default: 8192)")
+    add("--seed", type=int, help="the seed for the random choice of patches (default: 0)")
     add_threads(parser)
     add_overwrite(parser)
     parser.set_defaults(run=run)

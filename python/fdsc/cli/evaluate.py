@@ -14,25 +14,41 @@ if TYPE_CHECKING:
 
 def add_parser(subparsers: Any) -> None:
     """Add the command."""
-    summary = "measure noise, fidelity, resolution and detectability"
-    parser = subparsers.add_parser("evaluate", help=summary, description=summary)
+    parser = subparsers.add_parser(
+        "evaluate",
+        help="measure noise, fidelity, resolution and detectability",
+        description="Measure a scan's noise and its noise power spectrum (NPS). The options add "
+        "comparisons with other scans, and task-based measures for phantoms.",
+    )
     add = parser.add_argument
-    add("image", metavar="IMAGE", type=path, help="the scan to judge")
-    add("--input", metavar="NOISY", type=path, help="the same scan before denoising")
-    add("--truth", metavar="PATH", type=path, help="the same scan at full dose, or without noise")
-    add_window(parser, "for PSNR and SSIM (default: -160 240 for HU, else the truth's range)")
+    add("image", metavar="IMAGE", type=path, help="the scan to measure, such as a denoised one")
+    add(
+        "--input",
+        metavar="NOISY",
+        type=path,
+        help="the same scan before denoising, to show what was removed",
+    )
+    add(
+        "--truth",
+        metavar="PATH",
+        type=path,
+        help="the same scan at full dose or without noise, for RMSE, PSNR and SSIM",
+    )
+    add_window(parser, "the window for PSNR and SSIM", "else the truth's range")
     add(
         "--insert",
         nargs=3,
         metavar=("ROW", "COLUMN", "RADIUS"),
         type=float,
-        help="a round insert in every slice, in pixels from 0: gives its transfer function",
+        help="the centre and the radius of a round insert, in pixels counted from 0, for the task "
+        "transfer function (TTF)",
     )
     add(
         "--absent",
         metavar="PATH",
         type=path,
-        help="slices like IMAGE's without the insert: gives its detectability instead",
+        help="with --insert, signal-absent slices, to measure a model observer's detectability in "
+        "place of the TTF",
     )
     add("--report", metavar="HTML", type=path, help="write a page with the images and plots")
     add("--json", action="store_true", help="print JSON, with the curves, instead of a table")

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from fdsc.cli.arguments import path
@@ -16,10 +17,11 @@ def add_parser(subparsers: Any) -> None:
     """Add the command."""
     parser = subparsers.add_parser(
         "info",
-        help="describe a dictionary, or the scans in a file or a folder",
-        description="Describe a dictionary, or list what `fdsc denoise` would read and skip.",
+        help="list the scans in a file or a folder, or describe a dictionary",
+        description="List the scans that `fdsc denoise` would take, and the files that it would "
+        "skip. For a dictionary, give its size and its digest.",
     )
-    parser.add_argument("path", type=path, metavar="PATH")
+    parser.add_argument("path", type=path, metavar="PATH", help="a scan, a folder or a dictionary")
     parser.add_argument("--json", action="store_true", help="print one JSON object, for scripts")
     parser.set_defaults(run=run)
 
@@ -43,7 +45,7 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
         if isinstance(verdict := found.verdict, Scan):
             listed["scans"].append(_scan_facts(verdict) if args.json else None)
             if not args.json:
-                reporter.show(*_describe_scan(verdict))
+                reporter.show(*_describe_scan(verdict, found.alone))
             verdict.close()
         elif args.path.is_dir():
             outcome = Outcome.of(verdict)
@@ -90,10 +92,18 @@ def describe_dictionary(dictionary: "Dictionary") -> str:
     )
 
 
-def _describe_scan(scan: "Scan") -> list[str]:
-    facts = [*map(_describe_stack, scan.stacks), scan.gap]
+def _describe_scan(scan: "Scan", alone: bool) -> list[str]:
+    """Give what `--select` goes by too, and a file by which to tell the scans of one folder."""
+    made, (first, *others) = scan.reconstruction(), scan.files
+    volumes = Counter(map(_describe_stack, scan.stacks))
+    facts = [f"{n} volumes, each {text}" if n > 1 else text for text, n in volumes.items()]
+    if scan.title():
+        thickness = made.thickness and f"slice thickness {made.thickness:g} mm"
+        facts.append(", ".join(filter(None, [made.kernel and f"kernel {made.kernel}", thickness])))
+    if scan.is_folder and not alone:
+        facts.append(f"in {first.name}" + f" and {len(others)} more" * bool(others))
     heading = f"{scan.path}: {scan.format} {scan.title()}".rstrip()
-    return [heading, *(f"  {fact}" for fact in facts if fact)]
+    return [heading, *(f"  {fact}" for fact in (*facts, scan.gap) if fact)]
 
 
 def _describe_stack(stack: "Stack") -> str:

@@ -28,7 +28,7 @@ def checked_pictures(
     for document, path, suffixes in wanted:
         if not path:
             continue
-        if path.suffix.lower() not in suffixes or real_path(path) == real_path(args.output):
+        if path.suffix.lower() not in suffixes or real_path(path) == real_path(request.target):
             cause = f"the {document.kind} needs a name of its own that ends in {suffixes[0]}"
             raise FileError(path, cause)
         if request.resumes and not request.overwrite and path.exists():

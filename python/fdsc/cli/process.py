@@ -1,5 +1,7 @@
-"""Make the command's process safe to stop, and safe to start without its standard streams."""
+"""The command's own process: quick to start and end, safe to stop, and safe without streams."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -11,6 +13,7 @@ from contextlib import contextmanager
 
 _STOP_NAMES = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")  # the last is Ctrl-Break, on Windows
 _STOPS = [stop for stop in signal.Signals if stop.name in _STOP_NAMES]
+_NEW_OBJECTS = 20_000  # between collections; trades the memory of cycles for time
 
 
 class Stopped(KeyboardInterrupt):
@@ -52,6 +55,12 @@ def quiet_libraries() -> Iterator[None]:
             yield
     finally:
         logging.root.removeHandler(sink)
+
+
+def spare_collector() -> None:
+    """Keep the garbage collector from going through all that is imported, over and over."""
+    gc.set_threshold(_NEW_OBJECTS)
+    atexit.register(gc.freeze)
 
 
 def fill_closed_streams() -> None:

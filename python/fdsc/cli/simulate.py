@@ -4,27 +4,41 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
-from fdsc.cli.arguments import add_overwrite, add_spacing, path
+from fdsc.cli.arguments import add_overwrite, add_spacing, output_path, output_text, path
 from fdsc.cli.reporter import Reporter
 
 
 def add_parser(subparsers: Any) -> None:
     """Add the command."""
-    summary = "add the noise of a lower dose to a scan"
-    parser = subparsers.add_parser("simulate", help=summary, description=summary)
+    parser = subparsers.add_parser(
+        "simulate",
+        help="add the noise of a lower dose to a scan",
+        description="Simulate a lower dose by adding CT noise to reconstructed images. It needs no "
+        "projection data.",
+    )
     parser.add_argument("input", metavar="IN", type=path, help="a file, or a folder of one series")
-    parser.add_argument("output", metavar="OUT", type=path, help="the file or folder to write")
+    parser.add_argument(
+        "output", metavar="OUT", type=output_text, help="the file or folder to write"
+    )
     level = parser.add_mutually_exclusive_group()
     level.add_argument(
-        "--dose", type=float, default=0.25, help="share of the scan's dose (default: %(default)s)"
+        "--dose",
+        type=float,
+        default=0.25,
+        help="the fraction of the scan's dose to simulate (default: %(default)s)",
     )
-    level.add_argument("--sigma", type=float, help="instead, the standard deviation to add")
+    level.add_argument(
+        "--sigma",
+        type=float,
+        help="in place of a dose, the standard deviation to add, in the image's units",
+    )
     parser.add_argument(
         "--texture",
         choices=("soft", "sharp", "white"),
-        help="the noise's grain (default: the scan's own, or soft with --sigma)",
+        help="the noise texture of a soft or a sharp reconstruction kernel, or white noise "
+        "(default: the scan's own, or soft with --sigma)",
     )
-    parser.add_argument("--seed", type=int, default=0, help="picks the noise (default: 0)")
+    parser.add_argument("--seed", type=int, default=0, help="the random seed (default: 0)")
     add_spacing(parser)
     add_overwrite(parser)
     parser.set_defaults(run=run)
@@ -38,7 +52,8 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
     from fdsc.evaluation.simulation import simulate_slices
     from fdsc.io.writing import remarks
 
-    spare_inputs(args.output, [args.input])
+    output = output_path(args.output, args.input)
+    spare_inputs(output, [args.input])
     scan = io.read(args.input)
     if args.spacing:
         scan.set_spacing(args.spacing)
@@ -53,13 +68,13 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
                 yield plane
 
     io.write(
-        args.output,
+        output,
         slices(),
         like=scan,
         description=f"fdsc {fdsc.__version__} simulated {amount}, seed {args.seed}",
         label="simulated low dose",
         overwrite=args.overwrite,
     )
-    reporter.show(*(f"note: {scan.path}: {remark}" for remark in remarks(args.output, scan)))
-    reporter.show(f"done: {args.output}")
+    reporter.show(*(f"note: {scan.path}: {remark}" for remark in remarks(output, scan)))
+    reporter.show(f"done: {output}")
     return 0

@@ -1,10 +1,17 @@
-"""Read CT from files, and write results back like their source.
+"""Read CT from files, and write results with the format and the header of their source.
+
+`read` opens one scan, `find` searches a tree of folders, and `write` saves a result.
 
 Examples
 --------
->>> scan = fdsc.io.read("scan")  # doctest: +SKIP
->>> clean = fdsc.denoise(scan.values, spacing=scan.spacing)  # doctest: +SKIP
->>> fdsc.io.write("clean", clean, like=scan)  # doctest: +SKIP
+>>> import numpy as np
+>>> import fdsc
+>>> np.save("noisy.npy", np.random.default_rng(0).normal(40, 20, (2, 64, 64)))
+>>> scan = fdsc.io.read("noisy.npy")
+>>> clean = fdsc.denoise(scan.values, spacing=scan.spacing)
+>>> fdsc.io.write("clean.nii.gz", clean, like=scan)
+>>> fdsc.io.read("clean.nii.gz").shape
+(2, 64, 64)
 """
 
 from fdsc.io.errors import FileError, NotAScanError

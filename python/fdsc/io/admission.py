@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from fdsc._gate import PreviewFile
-from fdsc._permissions import real_path
+from fdsc._permissions import real_path, real_paths
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError, failure
 from fdsc.io.marks import Kind
@@ -51,7 +51,7 @@ def _distinct(findings: Iterator[Found]) -> Iterator[Found]:
     first: dict[bytes, str] = {}
     for found in findings:
         if isinstance(scan := found.finding, Scan):
-            files = sorted(os.fsencode(real_path(file)) for file in scan.files)
+            files = sorted(map(os.fsencode, real_paths(scan.files)))
             key = hashlib.sha256(b"\0".join(files)).digest()
             if key in first:
                 found = _skipped(found, f"the same files as {first[key]}")

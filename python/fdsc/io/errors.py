@@ -19,7 +19,10 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class NotAScanError(FileError):
-    """A file is sound but holds something else; in a folder it is skipped."""
+    """A file is sound, but it holds something else than CT slices, such as a dose report.
+
+    The command skips such a file in a folder. The `cause` says what the file is.
+    """
 
 
 def explain(error: BaseException) -> str:

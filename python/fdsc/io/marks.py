@@ -30,17 +30,40 @@ _RECIPE = re.compile(r"Denoised by fdsc [0-9.]+: method (?:[a-z0-9 .,+-]|True|Fa
 
 @dataclass(frozen=True)
 class Mark:
-    """What a result's header says of it. ``str(mark)`` is the text that stands there."""
+    """A note in a result's header that says what fdsc did, and to which scan.
+
+    By its mark, fdsc tells a result that it may replace from an original that it may not. Get it
+    from `Scan.mark`. ``str(mark)`` is the text that stands in the header.
+
+    Attributes
+    ----------
+    kind : str
+        This is "denoised", "simulated", "unchanged" or "processed".
+    source : str
+        This is the `Scan.digest` of the source. It is empty if another program has saved the file
+        since, or if fdsc 0.1 wrote it.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc.io
+    >>> np.save("source.npy", np.zeros((8, 8), np.int16))
+    >>> scan = fdsc.io.read("source.npy")
+    >>> fdsc.io.write("result.mha", scan.values, like=scan)
+    >>> mark = fdsc.io.read("result.mha").mark
+    >>> mark.kind == "denoised" and mark.source == scan.digest
+    True
+    """
 
     kind: Kind
-    source: str = ""  # the source's `Scan.digest`; empty if the file cannot vouch for it
+    source: str = ""
 
     def __str__(self) -> str:
         return f"fdsc {self.kind} {self.source}"
 
     @property
     def short(self) -> str:
-        """The same in 15 characters."""
+        """This is the mark in 15 characters, for formats that have little room."""
         return f"fdsc{self.kind[0].upper()}{self.source}"
 
     @classmethod

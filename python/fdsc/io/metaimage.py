@@ -114,21 +114,17 @@ class MetaImageFile(Volume):
         encoding = encoding if fields.flag("BinaryData", default=True) else "text"
         (skip,) = fields.integers("HeaderSize", default=0)
         starts = [skip if skip > 0 else start] * len(files)
-        if skip == -1 and encoding == "raw":  # the pixels end each file
-            share = self.nbytes(dtype) // len(files)
-            starts = [max(start, file.stat().st_size - share) for file in files]
+        if skip == -1 and encoding == "raw":
+            starts = self.starts_from_end(dtype, files, start)
         self.locate(dtype, Storage(files, starts, encoding))
         self.slope = sum(fields.numbers("ElementToIntensityFunctionSlope")) or 1.0
         self.intercept = sum(fields.numbers("ElementToIntensityFunctionOffset"))
         self.mark = Mark.parse(fields.text(MARK_KEY))
         self._kept = {key: value for key, value in fields.values.items() if key not in _STALE}
 
-    def saves_as(self, path: Path) -> bool:
-        return formats.by_name(path) is formats.METAIMAGE
-
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
         mark = self.mark_for(derivation)
-        _write(path, self._kept, mark, self.stored_parts(slices), self.encoding)
+        _write(path, self._kept, mark, self.stored_parts(stored), self.encoding)
 
 
 open_file = MetaImageFile

@@ -20,7 +20,8 @@ from fdsc.io.storage import Storage, is_gzip, write_pixels
 from fdsc.io.volume import Volume, exported_shape
 
 _MILLIMETRES = {1: 1000.0, 2: 1.0, 3: 0.001}  # by unit code
-_LABEL_INTENTS = (1002, 1003)
+# By intent code. Registration programs leave their deformation fields among the scans.
+_NOT_CT = {1002: LABEL_MAP, 1003: LABEL_MAP, 1006: "a displacement field", 1007: "a vector field"}
 
 
 class NiftiFile(Volume):
@@ -45,14 +46,14 @@ class NiftiFile(Volume):
         self.slope, self.intercept = float(slope or 1), float(intercept or 0)
         self._spare = _spare_bytes(header)
         self.mark = Mark.parse(header.binaryblock[self._spare])
-        self.not_ct = LABEL_MAP if int(header.get("intent_code", 0)) in _LABEL_INTENTS else ""
+        self.not_ct = _NOT_CT.get(int(header.get("intent_code", 0)), "")
 
     def saves_as(self, path: Path) -> bool:
         is_pair = formats.data_file(path) is not None
-        return formats.by_name(path) is formats.NIFTI and is_pair == (len(self.files) == 2)
+        return super().saves_as(path) and is_pair == (len(self.files) == 2)
 
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        before, parts = self.read(0, self.storage.skip), self.stored_parts(slices)
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
+        before, parts = self.read(0, self.storage.skip), self.stored_parts(stored)
         if len(self.files) == 2:
             parts = itertools.chain([np.frombuffer(before, np.uint8)], parts)
             before = self.path.read_bytes()

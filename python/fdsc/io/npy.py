@@ -38,13 +38,10 @@ class NumpyFile(Volume):
         super().__init__(path, shape[::-1] if fortran else shape, order=order)
         self.locate(dtype, Storage([path], [0], skip=start))
 
-    def saves_as(self, path: Path) -> bool:
-        return formats.by_name(path) is formats.NUMPY
-
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
         with path.open("wb") as stream:
             stream.write(self.read(0, self.storage.skip))
-            write_pixels(stream, self.stored_parts(slices))
+            write_pixels(stream, self.stored_parts(stored))
 
 
 open_file = NumpyFile

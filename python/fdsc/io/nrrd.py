@@ -61,9 +61,8 @@ class NrrdFile(Volume):
             raise FileError(path, f"its encoding, {name[:80]!r}, is not one that fdsc reads")
         dtype, skip = _dtype(path, header, encoding), header.get("byte skip", 0)
         starts = [_after_lines(file, start, header.get("line skip", 0)) for file in files]
-        if skip == -1 and encoding == "raw":  # the pixels end each file
-            share = self.nbytes(dtype) // len(files)
-            starts, skip = [max(start, file.stat().st_size - share) for file in files], 0
+        if skip == -1 and encoding == "raw":
+            starts, skip = self.starts_from_end(dtype, files, start), 0
         elif skip < 0:
             raise FileError(path, f"a byte skip of {skip} does not go with the encoding {name}")
         elif encoding in ("text", "hex"):  # only compressed data are skipped after decoding
@@ -74,12 +73,9 @@ class NrrdFile(Volume):
         self._kept = [line for line in self._kept if line not in marks]
         self.not_ct = LABEL_MAP if any(map(_SEGMENTS.match, self._kept)) else ""
 
-    def saves_as(self, path: Path) -> bool:
-        return formats.by_name(path) is formats.NRRD
-
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
         mark = self.mark_for(derivation)
-        _write(path, self._kept, mark, self.stored_parts(slices), self.encoding)
+        _write(path, self._kept, mark, self.stored_parts(stored), self.encoding)
 
 
 open_file = NrrdFile

@@ -34,17 +34,17 @@ class NumberedSlices(Scan):
         self.format, self.name = first.format, name
         self.mark = shared_mark(picture.mark for picture in pictures)
 
-    def plane(self, index: int) -> Plane:
-        return self._pictures[index].plane(0)
+    def read_plane(self, index: int) -> Plane:
+        return self._pictures[index].read_plane(0)
 
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is None
 
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
         derivation = replace(derivation, source=self.mark_for(derivation).source)
         path.mkdir()
-        for picture, values in zip(self._pictures, slices, strict=True):
-            picture.save(path / picture.result_name(picture.path), [values], derivation)
+        for picture, pixels in zip(self._pictures, stored, strict=True):
+            picture.save(path / picture.result_name(picture.path), [pixels], derivation)
 
 
 def gather_slices(folder: Path, pictures: list[Scan | FileError]) -> Iterator[Scan | FileError]:

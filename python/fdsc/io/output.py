@@ -17,16 +17,39 @@ from fdsc.io.survey import name_pattern, open_alone
 def atomic(
     path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Iterable[Path] = ()
 ) -> AbstractContextManager[Path]:
-    """Give a hidden path to write a file or a folder to, and move it to `path` on success.
+    """Write a file or a folder of your own so that it appears whole or not at all.
 
     Parameters
     ----------
-    path : path
-        The final name. Missing parent folders are made.
-    overwrite : bool
-        Replace files of the same names, unless they are images. Other files in a folder are kept.
-    inputs : iterable of Path
-        What it is made from. These are never written to, and it is no more readable than they are.
+    path : str or path-like
+        This is the final name. Missing parent folders are made.
+    overwrite : bool, optional
+        If true, files of the same names are replaced, and other files in a folder are kept. An
+        image is never replaced, except a ``.npy`` file that `path` itself names.
+    inputs : iterable of Path, optional
+        These files are never written to, and the output is no more readable than they are.
+
+    Returns
+    -------
+    context manager
+        It gives a hidden path to write to. That is moved to `path` if the block ends without an
+        error, and is removed otherwise.
+
+    Raises
+    ------
+    FileError
+        If `path` is taken, or if another program is writing it through fdsc.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import fdsc.io
+    >>> with fdsc.io.atomic("noise.txt") as hidden:
+    ...     _ = hidden.write_text("12.5 HU")
+    ...     Path("noise.txt").exists()
+    False
+    >>> Path("noise.txt").read_text()
+    '12.5 HU'
     """
     sources = [Path(source) for source in inputs]
     return Result(Path(path), overwrite=overwrite, sources=sources, reserved=True).staged()

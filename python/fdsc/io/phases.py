@@ -16,17 +16,32 @@ SAME_DEPTH = 0.01  # mm
 
 
 class Phases(Sequence[Array]):
-    """A lazy sequence over z of ``(t, y, x)`` arrays, as a joint `Denoiser.stream` takes it.
+    """Several volumes of one place, such as contrast phases or energies, read side by side.
+
+    ``phases[z]`` is a ``(t, y, x)`` array that holds slice ``z`` of every volume. That is what
+    `fdsc.Denoiser.stream` takes for joint denoising, so the volumes need not fit in memory.
 
     Parameters
     ----------
     stacks : sequence of Stack
-        The volumes, such as ``scan.stacks``.
+        These are the volumes, such as ``scan.stacks``. They may come from different scans.
 
     Raises
     ------
     FileError
-        If there is only one, or they differ in size or in place.
+        If there is only one volume, or if the volumes differ in size or in place.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc
+    >>> np.save("times.npy", np.random.default_rng(0).normal(40, 20, (3, 2, 48, 48)))
+    >>> scan = fdsc.io.read("times.npy")
+    >>> phases = fdsc.io.Phases(scan.stacks)
+    >>> len(phases), phases[0].shape
+    (2, (3, 48, 48))
+    >>> results = fdsc.Denoiser(joint=True).stream(phases, spacing=phases.spacing)
+    >>> fdsc.io.write("times-clean.npy", phases.in_turn(results), like=scan)
     """
 
     def __init__(self, stacks: Sequence[Stack]) -> None:
@@ -41,7 +56,7 @@ class Phases(Sequence[Array]):
 
     @property
     def spacing(self) -> Spacing:
-        """The voxel size that the volumes share."""
+        """The volumes share this voxel size, which is given as for `Scan.spacing`."""
         return self._stacks[0].spacing
 
     def __len__(self) -> int:
@@ -52,9 +67,20 @@ class Phases(Sequence[Array]):
 
     @staticmethod
     def in_turn(results: Iterable[Array], folder: Path | None = None) -> Iterator[Array]:
-        """Turn ``(t, y, x)`` results into the slices of one volume after another, for `write`.
+        """Put the results of joint denoising into the order that `write` takes.
 
-        All volumes but the first wait in a nameless file in `folder`, or in the temporary folder.
+        Parameters
+        ----------
+        results : iterable of ndarray
+            Each is a ``(t, y, x)`` array for one position.
+        folder : Path, optional
+            All volumes but the first wait in a nameless file in this folder. The default is the
+            system's temporary folder.
+
+        Yields
+        ------
+        ndarray
+            The 2-D slices come volume after volume.
         """
         with tempfile.TemporaryFile(dir=folder) as waiting:
             starts: list[list[int]] = []

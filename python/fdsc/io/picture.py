@@ -2,28 +2,30 @@
 
 import io
 import struct
-import zlib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from isal import isal_zlib
 from PIL import Image, ImageOps
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
 from fdsc.io import formats
-from fdsc.io.channels import COLOUR, JPEG_TINT, grey, with_grey
+from fdsc.io.channels import COLOUR, JPEG_TINT, grey_plane
 from fdsc.io.errors import MAX_DEFLATE_RATIO, NotAScanError, check_length, check_size, reading
 from fdsc.io.geometry import Grid
 from fdsc.io.marks import Derivation, Mark
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Scan
+from fdsc.io.storage import DEFLATE_LEVEL
 
 _READERS: dict[str, Any] = {"PNG": PngImageFile, "JPEG": JpegImageFile, "BMP": BmpImageFile}
 _MM_PER_INCH = 25.4
-_AFTER_PNG_HEADER = 33  # bytes of the signature and the IHDR chunk
+_PNG_COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # by the number of channels
+_PNG_FILTER_UP = 2
 _BMP_TRAILER = 16  # bytes after the pixels, which hold the mark
 _EXIF_ORIENTATION = 0x0112
 
@@ -51,23 +53,22 @@ class Picture(Scan):
             raise NotAScanError(path, COLOUR)
         if mode == "1":
             raise NotAScanError(path, "a black-and-white picture; fdsc needs grey values")
+        self._has_palette = mode == "P" and "transparency" not in image.info
         super().__init__(path, [path], [Grid((1, rows, columns))])
         if mode in ("RGB", "RGBA", "P"):
-            self.plane(0)  # only the pixels tell grey from colour
+            self.read_plane(0)  # only the pixels tell grey from colour
 
-    def _pixels(self) -> Array:
+    def read_plane(self, index: int) -> Plane:
         with reading(self.path, f"{self.format} file"):
-            if self.format == formats.PNG.name:  # Pillow would cut 16-bit RGB and alpha to 8 bits
-                import imagecodecs
+            if self.format == formats.PNG.name and not self._has_palette:
+                import imagecodecs  # Pillow would cut 16-bit RGB and alpha to 8 bits
 
-                return np.asarray(imagecodecs.png_decode(self.path.read_bytes()))
+                return grey_plane(self.path, imagecodecs.png_decode(self.path.read_bytes()))
             with _READERS[self.format](self.path) as image:
-                if image.mode == "P":
-                    return grey(self.path, np.asarray(image.convert("RGB")))
-                return np.asarray(ImageOps.exif_transpose(image) if self._is_jpeg else image)
-
-    def plane(self, index: int) -> Plane:
-        return Plane(grey(self.path, self._pixels(), JPEG_TINT * self._is_jpeg))
+                if self._has_palette:
+                    return Plane(grey_plane(self.path, np.asarray(image.convert("RGB"))).stored)
+                pixels = np.asarray(ImageOps.exif_transpose(image) if self._is_jpeg else image)
+        return grey_plane(self.path, pixels, JPEG_TINT * self._is_jpeg)
 
     @property
     def _written(self) -> formats.Format:
@@ -79,11 +80,9 @@ class Picture(Scan):
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) is self._written
 
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        (values,), pixels = slices, self._pixels()
-        stored = Plane(grey(self.path, pixels, JPEG_TINT)).encode(values)
-        encode = _bmp if self._is_bmp else _png
-        path.write_bytes(encode(with_grey(pixels, stored), self._dpi, self.mark_for(derivation)))
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
+        (pixels,), encode = stored, _bmp if self._is_bmp else _png
+        path.write_bytes(encode(pixels, self._dpi, self.mark_for(derivation)))
 
 
 open_file = Picture
@@ -108,14 +107,19 @@ def _bmp(pixels: Array, dpi: Iterable[float] | None, mark: Mark) -> bytes:
 
 
 def _png(pixels: Array, dpi: Iterable[float] | None, mark: Mark) -> bytes:
-    import imagecodecs
-
-    # Noise has no repeats to search for: this is as small as a full search, and far quicker.
-    quick = {"filter": imagecodecs.PNG.FILTER.SUB, "strategy": imagecodecs.PNG.STRATEGY.RLE}
-    png = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), level=1, **quick))
-    chunks = [b"tEXtSoftware\0" + str(mark).encode()]
+    """Encode with ISA-L. libpng and Pillow take half as long as the denoiser, or more."""
+    height, width, channels = np.atleast_3d(pixels).shape
+    rows = pixels.astype(f">u{pixels.itemsize}", order="C").reshape(height, -1).view(np.uint8)
+    filtered = np.insert(rows, 0, _PNG_FILTER_UP, axis=1)
+    filtered[1:, 1:] -= rows[:-1]
+    layout = 8 * pixels.itemsize, _PNG_COLOUR_TYPES[channels]
+    chunks = [
+        b"IHDR" + struct.pack(">IIBB3x", width, height, *layout),
+        b"tEXtSoftware\0" + str(mark).encode(),
+    ]
     if dpi:
         per_metre = (min(round(1000 * float(dots) / _MM_PER_INCH), 2**31 - 1) for dots in dpi)
         chunks.append(b"pHYs" + struct.pack(">IIB", *per_metre, 1))
-    added = b"".join((len(c) - 4).to_bytes(4) + c + zlib.crc32(c).to_bytes(4) for c in chunks)
-    return png[:_AFTER_PNG_HEADER] + added + png[_AFTER_PNG_HEADER:]
+    chunks += [b"IDAT" + isal_zlib.compress(filtered.data, DEFLATE_LEVEL), b"IEND"]
+    framed = ((len(c) - 4).to_bytes(4) + c + isal_zlib.crc32(c).to_bytes(4) for c in chunks)
+    return b"".join([b"\x89PNG\r\n\x1a\n", *framed])

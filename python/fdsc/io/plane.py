@@ -21,10 +21,16 @@ class Plane:
     intercept: float = 0.0
     bits: int | None = None  # of an integer type, if not all are used
     padding: tuple[int, int] | None = None  # the declared range of stored values, inclusive
+    channels: Array | None = None  # ``(y, x, channel)``, if the grey values are RGB or have alpha
+
+    @property
+    def float_type(self) -> np.dtype[Any]:
+        """The smallest float type, from float32 up, that holds the stored values."""
+        return np.result_type(self.stored.dtype, np.float32)
 
     def rescaled(self) -> Array:
-        """Return real values, padding included, in a float type that holds them exactly."""
-        values = self.stored.astype(np.result_type(self.stored.dtype, np.float32), order="C")
+        """Return real values, padding included."""
+        values = self.stored.astype(self.float_type, order="C")
         if self.slope != 1:
             values *= self.slope
         if self.intercept:
@@ -54,9 +60,17 @@ class Plane:
         with np.errstate(invalid="ignore"):  # NaN is cast, then replaced
             np.rint(exact.clip(*self._limits(), out=exact), out=result, casting="unsafe")
         np.copyto(result, self.stored, where=kept)
-        for padding in filter(None, (self.padding, self._undeclared_padding(kept))):
+        for padding in filter(None, dict.fromkeys([self.padding, self._undeclared_padding(kept)])):
             self._step_out_of(padding, result, exact)
         return result
+
+    def with_channels(self, grey: Array) -> Array:
+        """Return new stored values in this plane's channels, with its own alpha."""
+        if self.channels is None:
+            return grey
+        pixels = self.channels.copy()
+        pixels[..., : 1 if pixels.shape[2] < 3 else 3] = grey[..., None]
+        return pixels
 
     def _limits(self) -> tuple[int, int]:
         signed = self.stored.dtype.kind == "i"

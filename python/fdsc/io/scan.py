@@ -1,6 +1,8 @@
 """What every format offers: lazy slices, their geometry, and a way to write them back."""
 
 import itertools
+import math
+import operator
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +13,8 @@ from typing import Any
 
 import numpy as np
 
+from fdsc.io import formats
+from fdsc.io.cache import Cache, between_read_and_write
 from fdsc.io.errors import FileError, reading
 from fdsc.io.geometry import LONGEST, SHORTEST, Grid, Spacing
 from fdsc.io.marks import Derivation, Mark, digest_of
@@ -31,7 +35,27 @@ class Reconstruction:
 
 @dataclass(frozen=True)
 class Stack:
-    """A lazy sequence of the 2-D slices of one volume, in spatial order."""
+    """One volume of a `Scan`, as a sequence of 2-D slices that are read on demand.
+
+    The slices are in spatial order. ``len(stack)``, ``stack[i]`` and iteration work as they do for
+    a scan, so a stack can be passed to `fdsc.Denoiser.stream`. Get stacks from `Scan.stacks`.
+
+    Attributes
+    ----------
+    scan : Scan
+        The stack is a part of this scan.
+    start : int
+        The stack's first slice has this index in the scan.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc.io
+    >>> np.save("two-phases.npy", np.zeros((2, 5, 8, 8), np.int16))
+    >>> first, second = fdsc.io.read("two-phases.npy").stacks
+    >>> len(second), second.start, second[0].shape
+    (5, 5, (8, 8))
+    """
 
     scan: "Scan"
     start: int
@@ -39,22 +63,30 @@ class Stack:
 
     @property
     def spacing(self) -> Spacing:
-        """Voxel size in mm: ``(z, y, x)`` if the stack is regular, else ``(y, x)`` or None."""
+        """The voxel size in mm is given as for `Scan.spacing`, but for this volume."""
         return self.grid.spacing
 
     @property
     def runs(self) -> list["Stack"]:
-        """Its parts in which neighbours are evenly spaced; a regular stack is its only one."""
+        """These are its evenly spaced parts, in order. An evenly spaced stack has only one."""
         return _stacks(self.scan, self.start, list(self.grid.runs()))
 
     def __len__(self) -> int:
         return self.grid.shape[0]
 
     def __getitem__(self, index: int) -> Array:
-        return self.scan[self.start + range(len(self))[index]]
+        return self.scan[self.start + _position(index, len(self))]
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
+
+
+def _position(index: int, count: int) -> int:
+    if isinstance(index, slice | tuple):
+        raise TypeError("slices are read one at a time; index scan.values for any other part")
+    if not -count <= (index := operator.index(index)) < count:
+        raise IndexError(f"there is no slice {index} among {count}")
+    return index % count
 
 
 def _stacks(scan: "Scan", start: int, grids: list[Grid]) -> list[Stack]:
@@ -65,19 +97,34 @@ def _stacks(scan: "Scan", start: int, grids: list[Grid]) -> list[Stack]:
 class Scan(ABC):
     """An image, a volume or a series on disk, whose pixels are read on demand.
 
-    ``len(scan)``, ``scan[i]`` and iteration give the 2-D slices of all its stacks in turn, as
-    floats in real units (HU for DICOM), with NaN for declared padding.
+    Get one from `read` or `find`. `values` gives all of its pixels as one array. ``len(scan)``,
+    ``scan[i]`` and iteration give its 2-D slices one at a time, volume after volume. Both give
+    floats in real units (HU for DICOM), with NaN where the file declares padding.
+
+    A scan may be shared by threads, and it is pickled without its pixels.
 
     Attributes
     ----------
     format : str
-        The format's name.
+        This names the file format, such as "DICOM" or "NIfTI".
     mark : Mark or None
-        What it says of itself, if fdsc wrote it.
+        If fdsc wrote the scan, this says how it was made, and from what.
     not_ct : str
-        What its header says it holds in place of CT slices, such as "a label map"; else empty.
+        If the header says that this is no CT, this names what it is, such as "a label map".
     gap : str
-        Where slices are missing, going by their positions or their files' numbers; else empty.
+        If the positions or the file numbers show that slices are missing, this says where.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc.io
+    >>> np.save("water.npy", np.zeros((3, 8, 8), np.int16))
+    >>> scan = fdsc.io.read("water.npy")
+    >>> scan.format, scan.shape, len(scan), scan[0].dtype
+    ('NumPy', (3, 8, 8), 3, dtype('float32'))
+    >>> scan.set_spacing((2.0, 0.7, 0.7))
+    >>> scan.spacing
+    (2.0, 0.7, 0.7)
     """
 
     format: str
@@ -96,18 +143,21 @@ class Scan(ABC):
         self._path, self._files, self.grids = path, files, grids
         self._length = sum(grid.shape[0] for grid in grids)
         self._home = "" if path.is_absolute() else os.getcwd()  # noqa: PTH109 (asked often)
+        pixels = max((math.prod(grid.shape[1:]) for grid in grids), default=1)
+        # A result is written like its source, which should not be decoded again for that.
+        self._recent: Cache[Plane] = Cache(between_read_and_write(pixels))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_values": None}
 
     @property
     def path(self) -> Path:
-        """Its file, or the folder of its files."""
+        """This is the scan's file, or the folder of its files."""
         return self.reach(self._path)
 
     @property
     def files(self) -> list[Path]:
-        """Every file that it is read from."""
+        """These are all the files that the scan is read from."""
         return list(map(self.reach, self._files)) if self._has_moved() else self._files
 
     def reach(self, file: Path) -> Path:
@@ -121,7 +171,7 @@ class Scan(ABC):
 
     @property
     def digest(self) -> str:
-        """What its results' marks know it by: a digest of its files' bytes, which this reads."""
+        """A result's `Mark` names its source by this digest. Taking it reads all the files once."""
         with reading(self.path, f"{self.format} file"):
             self._digest = self._digest or digest_of(self.files)
         return self._digest
@@ -131,9 +181,17 @@ class Scan(ABC):
         return Mark(derivation.kind, derivation.source or self.digest)
 
     def set_spacing(self, spacing: Sequence[float]) -> None:
-        """Take ``(z, y, x)`` in mm as the voxel size, for denoising and for conversions."""
+        """Replace the voxel size, for denoising and for conversions to another format.
+
+        A result in the scan's own format still keeps the scan's header.
+
+        Parameters
+        ----------
+        spacing : sequence of float
+            Give the three sizes in mm, in the order ``(z, y, x)``.
+        """
         if len(spacing) != 3 or not all(SHORTEST < size < LONGEST for size in spacing):
-            raise ValueError(f"spacing must be three positive sizes (z, y, x), not {spacing}")
+            raise ValueError(f"spacing must be three voxel sizes in mm, (z, y, x), not {spacing}")
         self.grids = [grid.with_spacing(spacing) for grid in self.grids]
 
     def volume_grid(self) -> Grid:
@@ -152,24 +210,35 @@ class Scan(ABC):
             raise FileError(self.path, f"it gives no {first.lacks}; add --spacing Z Y X, in mm")
         return first
 
-    @abstractmethod
-    def plane(self, index: int) -> Plane:
-        """Read one slice as it is stored."""
+    def plane(self, index: int, *, keep: bool = True) -> Plane:
+        """Return one slice as it is stored. With `keep`, it stays at hand for a while."""
+        if not keep:
+            return self._recent.pop(index) or self.read_plane(index)
+        return self._recent.peek(index) or self._recent.put(index, self.read_plane(index))
 
     @abstractmethod
+    def read_plane(self, index: int) -> Plane:
+        """Read one slice from the disk. Each format defines this."""
+
     def saves_as(self, path: Path) -> bool:
         """Tell whether `path` asks for this scan's own format."""
+        named = formats.by_name(path)
+        return named is not None and named.name == self.format
 
     @abstractmethod
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        """Write `slices` to the new `path`, in this scan's format and with its header."""
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
+        """Write stored pixels with this scan's header. Each format defines this for `write`."""
 
     def close(self) -> None:
-        """Release cached pixels and what was unpacked. Reading again brings them back."""
+        """Release the pixels that are held in memory or in a temporary file.
+
+        Calling this is optional, since no source file is kept open. The scan can still be read.
+        """
         self._values = None
+        self._recent.clear()
 
     def title(self) -> str:
-        """Return what its header calls it."""
+        """Return the number and the description of a DICOM series, and otherwise nothing."""
         return ""
 
     def reconstruction(self) -> Reconstruction:
@@ -183,17 +252,21 @@ class Scan(ABC):
 
     @property
     def is_folder(self) -> bool:
-        """Whether it is written back as a folder of files."""
+        """This is true if the scan is written back as a folder of files."""
         return self._path != self._files[0]
 
     @property
     def stacks(self) -> list[Stack]:
-        """Its volumes: one, unless it has several phases or orientations."""
+        """These are its volumes. There is one, unless it has several phases or orientations."""
         return _stacks(self, 0, self.grids)
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """``(y, x)``, ``(z, y, x)`` or ``(stack, z, y, x)``; the acquired plane comes last."""
+        """The shape of `values` is ``(y, x)``, ``(z, y, x)`` or ``(stack, z, y, x)``.
+
+        The last two axes are the plane that the slices were acquired in. If the stacks differ in
+        size, this raises `FileError`; use `stacks` for such a scan.
+        """
         shape = self.grids[0].shape
         if any(grid.shape != shape for grid in self.grids):
             cause = "its acquisitions or orientations differ in size, so they do not form one array"
@@ -204,12 +277,16 @@ class Scan(ABC):
 
     @property
     def spacing(self) -> Spacing:
-        """Voxel size in mm: ``(z, y, x)`` for a regular stack, else ``(y, x)``; None if unknown."""
+        """The voxel size in mm is ``(z, y, x)`` if the file gives one distance between slices.
+
+        For a single slice, uneven slices or an unknown distance it is ``(y, x)``, and it is None
+        if the file gives no pixel size. It describes the first of the `stacks`.
+        """
         return self.grids[0].spacing
 
     @property
     def values(self) -> Array:
-        """All pixels, as an array of `shape`."""
+        """All the pixels are read into this array on first use, and kept until `close`."""
         if (values := self._values) is None:
             shape, first = self.shape, self[0]
             slices = np.fromiter(self, np.dtype((first.dtype, first.shape)), len(self))
@@ -218,7 +295,7 @@ class Scan(ABC):
 
     @property
     def padding(self) -> Array:
-        """True where `values` is declared padding, or not finite."""
+        """This mask is true where `values` is declared padding, or is otherwise not finite."""
         finite: Array = np.isfinite(self.values)
         return ~finite
 
@@ -226,11 +303,7 @@ class Scan(ABC):
         return self._length
 
     def __getitem__(self, index: int) -> Array:
-        return self.plane(range(len(self))[index]).values()
+        return self.plane(_position(index, len(self))).values()
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
-
-    def encoded(self, slices: Iterable[Array]) -> Iterator[Array]:
-        """Turn a result's slices into stored pixels like this scan's."""
-        return (self.plane(index).encode(values) for index, values in enumerate(slices))

@@ -47,21 +47,34 @@ def map_here(
 def read(path: str | os.PathLike[str]) -> Scan:
     """Open the one scan in a file or a folder.
 
+    Only headers are read now. The pixels are read when they are used.
+
     Parameters
     ----------
-    path : path
-        DICOM, NIfTI, MetaImage, NRRD, TIFF, PNG, BMP, JPEG or ``.npy``; or a folder that holds
-        one DICOM series or one set of numbered pictures.
+    path : str or path-like
+        Name a DICOM, NIfTI, MetaImage, NRRD, TIFF, PNG, BMP, JPEG or ``.npy`` file, or a folder
+        that holds one DICOM series or one set of numbered pictures.
 
     Returns
     -------
     Scan
-        Its pixels are read when they are used.
+        The scan gives its pixels as `Scan.values`, and its voxel size as `Scan.spacing`.
 
     Raises
     ------
     FileError
-        If a file is damaged, or there is not exactly one scan. See `find` for several.
+        If a file is damaged, or if there is not exactly one scan. Use `find` for several.
+    FileNotFoundError
+        If `path` does not exist.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import fdsc.io
+    >>> np.save("volume.npy", np.full((3, 8, 8), -1000, np.int16))
+    >>> scan = fdsc.io.read("volume.npy")
+    >>> scan.shape, float(scan.values.mean())
+    ((3, 8, 8), -1000.0)
     """
     first, *others = only_scans(Path(path), find(path))
     if others:
@@ -91,15 +104,36 @@ def nothing_found(path: Path) -> FileError:
 
 
 def find(path: str | os.PathLike[str]) -> Iterator[Finding]:
-    """Search a file or a tree of folders, reading headers only.
+    """Find all the scans in a file or a tree of folders, without reading their pixels.
+
+    A file that cannot be used does not stop the search, because its error is yielded and not
+    raised. Unlike the command, this also yields label maps and fdsc's own results as scans.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The search covers this file, or this folder and all the folders below it.
 
     Yields
     ------
     Scan or FileError
-        Each scan; a `NotAScanError` for each file that is something else, with the reason; and
-        a `FileError` for each that is damaged.
+        Each scan is yielded once. A file that is something else gives a `NotAScanError` with the
+        reason, and a damaged one gives a plain `FileError`.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> import numpy as np
+    >>> import fdsc.io
+    >>> Path("study").mkdir()
+    >>> np.save("study/head.npy", np.zeros((3, 8, 8), np.int16))
+    >>> _ = Path("study/notes.txt").write_text("120 kV")
+    >>> [s.path.name for s in fdsc.io.find("study") if isinstance(s, fdsc.io.Scan)]
+    ['head.npy']
     """
     for found in search(Path(path)):
+        if isinstance(found.finding, Scan):
+            found.finding.close()  # a program may keep thousands
         yield found.verdict
 
 
@@ -113,6 +147,8 @@ def search(root: Path, mapper: Mapper = map_here) -> Iterator[Found]:
     for is_leaf, findings in mapper(_survey, walk(root), _unsurveyed):
         alone = is_leaf and sum(isinstance(finding, Scan) for finding in findings) == 1
         earlier, fresh = waiting, []
+        for series, _ in earlier:  # only the latest folder's files stay parsed
+            series.close()
         for finding in findings:
             if not _is_dicom(finding):
                 yield _found(finding, alone)

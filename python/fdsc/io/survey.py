@@ -3,6 +3,7 @@
 import errno
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from fdsc.io.walk import Folder, natural_order
 
 Finding = Scan | FileError
 
+KEPT_HEADERS = 1024  # of DICOM files in a folder, at about 30 kB each; the rest are parsed twice
 _ARCHIVES = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".7z", ".rar", ".dcm.gz")
 
 
@@ -29,13 +31,14 @@ def open_alone(path: Path) -> tuple[formats.Format | None, Finding]:
 def survey(folder: Folder) -> list[Finding]:
     """Return the scans in `folder`, and an error for each file that is part of none."""
     findings: list[Finding] = [FileError(folder.path, folder.error)] if folder.error else []
-    headers, pictures, unread = [], [], []
+    headers: list[Any] = []
+    pictures, unread = [], []
     for name in folder.names:
         format, opened = _open(folder.path / name)
         if format in formats.PICTURES:
             pictures.append(opened)
         elif format is formats.DICOM and not isinstance(opened, FileError):
-            headers.append(opened)
+            headers.append(opened if len(headers) < KEPT_HEADERS else replace(opened, dataset=None))
         elif format is None or (format is formats.DICOM and not isinstance(opened, NotAScanError)):
             unread.append(opened)
         else:

@@ -57,14 +57,18 @@ class Volume(Scan):
         check_dtype(self.path, dtype)
         self.dtype, self.storage, self.encoding = dtype, storage, storage.encoding
         self._files = list(dict.fromkeys([self.path, *storage.files]))
-        self._share = self.nbytes(dtype) // len(storage.files)
-        check_length(self.path, self.nbytes(dtype), storage.room())
+        self._share = self._nbytes(dtype) // len(storage.files)
+        check_length(self.path, self._nbytes(dtype), storage.room())
 
-    def nbytes(self, dtype: np.dtype[Any]) -> int:
-        """Return the length of all its pixels in a type."""
+    def starts_from_end(self, dtype: np.dtype[Any], files: Sequence[Path], first: int) -> list[int]:
+        """Return where raw pixels begin if they end each file, but never before byte `first`."""
+        share = self._nbytes(dtype) // len(files)
+        return [max(first, file.stat().st_size - share) for file in files]
+
+    def _nbytes(self, dtype: np.dtype[Any]) -> int:
         return len(self) * math.prod(self.grids[0].shape[1:]) * dtype.itemsize
 
-    def plane(self, index: int) -> Plane:
+    def read_plane(self, index: int) -> Plane:
         volumes, depth = (self._block[axis] for axis in self._order[:2])
         number, within = divmod(index, volumes * depth)
         if volumes * depth == 1:
@@ -74,9 +78,9 @@ class Volume(Scan):
         stored = block.transpose(self._order)[divmod(within, depth)]
         return Plane(np.ascontiguousarray(stored), self.slope, self.intercept)
 
-    def stored_parts(self, slices: Iterable[Array]) -> Iterator[Array]:
-        """Turn a result's slices into consecutive parts of an array like this one."""
-        stored = self.encoded(slices)
+    def stored_parts(self, stored: Iterable[Array]) -> Iterator[Array]:
+        """Turn a result's stored slices into consecutive parts of an array like this one."""
+        stored = iter(stored)
         for first in stored:
             if first.size == math.prod(self._block):
                 yield first if self._order[2] < self._order[3] else first.T

@@ -18,10 +18,9 @@ from fdsc.io.search import nothing_found
 from fdsc.io.walk import walk
 from fdsc.io.writing import remarks
 from fdsc.workflows.destinations import Request, Single, Tree
-from fdsc.workflows.job import Job, Staged
+from fdsc.workflows.job import Job, Runner, Staged
 from fdsc.workflows.outcome import Listener, Outcome, Status, tell
 from fdsc.workflows.recipe import Recipe, Settings
-from fdsc.workflows.runners import Runner
 from fdsc.workflows.streaming import Stream
 from fdsc.workflows.table import Row, Table
 
@@ -92,8 +91,9 @@ class Run:
 
     def _scans(self, runner: Runner) -> Iterator[tuple[Scan, bool]]:
         source, selection = self._request.source, self._settings.selection
-        # A digest reads every byte, so with a selection it waits until the scan is picked.
-        for found in admit(source, runner.map, digests=not selection.conditions):
+        # A digest reads every byte. Workers take it early, unless the scan may not be selected.
+        digests = runner.is_remote and not selection.conditions
+        for found in admit(source, runner.map, digests=digests):
             if not isinstance(scan := found.finding, Scan):
                 if not source.is_dir():
                     raise scan
@@ -170,7 +170,8 @@ class Run:
     ) -> Outcome:
         self.counts[outcome.status] += 1
         self._files_finished += files if scan is None else len(scan.files)
-        self._table.add(row or self._table.row(outcome, scan))
+        file = outcome.path if scan is None else scan.files[0]
+        self._table.add(row or self._table.row(outcome, scan), file)
         tell(self._listener, outcome)
         return outcome
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from fdsc._atomic import entries, naming, recover
 from fdsc._gate import EXISTS, wrong_kind
-from fdsc._permissions import real_path
+from fdsc._permissions import real_path, real_paths
 from fdsc.io.errors import FileError
 from fdsc.io.output import Result
 from fdsc.io.scan import Scan
@@ -87,7 +87,8 @@ class Tree:
 
     def plan(self, scan: Scan, alone: bool) -> tuple[Result, Row | None]:
         """Return the place of a scan's result, and its row if it is done; raise if it is taken."""
-        if any(real_path(file).is_relative_to(real_path(self._root)) for file in scan.files):
+        root = real_path(self._root)
+        if any(file.is_relative_to(root) for file in real_paths(scan.files)):
             raise FileError(scan.path, "leads into the output folder")
         path = self._place(scan, alone)
         if os.path.normcase(path) in self._claimed:
@@ -128,7 +129,7 @@ class Tree:
     def publish(self, job: Job, staged: Staged, row: Row) -> None:
         """Enter a result in the journal, and give it its name."""
         entry = Entry(job.scan.digest, self._options, " ".join(staged.fingerprints), row)
-        self._journal.record(job.result.path, entry)
+        self._journal.record(job.result.path, entry, job.scan.files)
         # It is held by itself too, since it may lie on another mount or be another run's output.
         with job.result.held() as hidden, naming(job.result.path):
             job.result.publish(Path(shutil.move(staged.path.parent, hidden), staged.path.name))

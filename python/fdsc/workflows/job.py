@@ -3,11 +3,13 @@
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import fdsc
 from fdsc._atomic import naming
@@ -41,6 +43,33 @@ class Staged:
     path: Path
     account: Account
     fingerprints: list[str]  # of its files, for a journal
+
+
+Results = Iterator[tuple[Job, Staged | FileError]]
+JobProgress = Callable[[Job, float], None]
+
+
+class Runner:
+    """Does the work in this process: one job at a time, each on all threads."""
+
+    is_remote = False
+
+    def map(
+        self,
+        function: Callable[[Any], Any],
+        items: Iterable[Any],
+        if_killed: Callable[[Any, str], Any],
+    ) -> Iterator[Any]:
+        """The `Mapper` for a search."""
+        return map(function, items)
+
+    def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
+        """Yield each job with its result."""
+        for job in jobs:
+            yield job, run_job(job, recipe, partial(progress, job))
+
+    def close(self) -> None:
+        """Release what the runner holds."""
 
 
 def run_job(
@@ -78,14 +107,16 @@ def _denoise(job: Job, recipe: Recipe, path: Path, progress: Callable[[float], N
         return Account(sample.before, sample.before, time.monotonic() - began, sample.unchanged)
 
     stream = Stream(scan, recipe)
-    depth = 0 if settings.threads == 1 else overlap_depth(scan)
+    cores = settings.threads or fdsc.default_threads()
+    depth = 0 if cores == 1 else overlap_depth(scan, cores)
 
     def denoised() -> Iterator[Array]:
         for index, values in enumerate(stream.denoised(threads, depth, job.hidden, progress)):
             sample.offer(index, values)
             yield values
 
-    with ThreadPoolExecutor(2) as threads:
+    readers = max(1, cores // 2)  # decoding a compressed slice can take longer than denoising it
+    with ThreadPoolExecutor(readers + 1) as threads:
         if depth:
             write_behind(denoised(), write, threads, depth)
         else:

@@ -8,7 +8,7 @@ import json
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -65,8 +65,8 @@ class Journal:
         """Yield each result that is there and was last made with other options, and those."""
         return ((path, last.options) for path, last in self.standing() if last.options != options)
 
-    def record(self, result: Path, entry: Entry) -> None:
-        """Enter the result that is about to get its name."""
+    def record(self, result: Path, entry: Entry, sources: Sequence[Path]) -> None:
+        """Enter the result that is about to get its name, for those who may read its `sources`."""
         # The name's bytes are read as UTF-8, so that they mean the same under every locale.
         name = os.fsencode(result.relative_to(self._root).as_posix())
         record = {"result": name.decode(errors="surrogateescape"), **entry._asdict()}
@@ -74,7 +74,7 @@ class Journal:
             if not self._path.exists():
                 make_folders(self._root, [self._source])
                 self._path.touch()
-                restrict([self._path], [self._source], self._path)
+            restrict([self._path], [self._source, *sources], self._path)
             with self._path.open("a", encoding="ascii") as journal:
                 journal.write(f"\n{json.dumps(record)}")  # the line before may be unfinished
         self._entries[result].append(entry)

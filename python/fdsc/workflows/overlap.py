@@ -7,17 +7,18 @@ from queue import SimpleQueue
 from threading import Semaphore
 from typing import Any
 
+from fdsc.io.cache import pixels_in_flight
 from fdsc.io.phases import Phases
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan, Stack
 
-PIXELS_IN_FLIGHT = 2**21  # on either side; trades memory for covering the denoiser's batches
 MAX_DEPTH = 64
 
 
-def overlap_depth(scan: Scan) -> int:
+def overlap_depth(scan: Scan, threads: int) -> int:
     """Return how many slices to keep in flight: none, if they are very large."""
-    return min(MAX_DEPTH, *(PIXELS_IN_FLIGHT // math.prod(grid.shape[1:]) for grid in scan.grids))
+    largest = max(math.prod(grid.shape[1:]) for grid in scan.grids)
+    return min(MAX_DEPTH, pixels_in_flight(threads) // largest)
 
 
 class ReadAhead(Sequence[Array]):

@@ -3,7 +3,7 @@
 import bisect
 import hashlib
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,22 @@ from typing import Any
 import fdsc
 from fdsc.io.admission import admit
 from fdsc.io.errors import FileError
+from fdsc.io.geometry import Spacing
 from fdsc.io.marks import Derivation, Kind
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
 from fdsc.io.search import only_scans
 from fdsc.workflows.selection import Selection
 
+_PER_CALL = ("noise_level",)  # the options that `Denoiser.stream` takes, and not `Denoiser`
+
 
 @dataclass(frozen=True)
 class Settings:
-    """What a user chose. `options` are further keywords of `fdsc.Denoiser`."""
+    """What a user chose. `options` are keywords of `fdsc.denoise`; `noise` may be a path."""
 
     references: Sequence[Path] = ()
     dictionary: Path | None = None
-    noise: float | Path | None = None
-    noise_level: float | None = None
     threads: int | None = None
     spacing: Sequence[float] | None = None  # (z, y, x) in mm, in place of each scan's own
     selection: Selection = field(default_factory=Selection)
@@ -34,7 +35,8 @@ class Settings:
     @property
     def inputs(self) -> list[Path]:
         """The files and folders that these settings read."""
-        return [p for p in (*self.references, self.dictionary, self.noise) if isinstance(p, Path)]
+        named = (*self.references, self.dictionary, *self.options.values())
+        return [path for path in named if isinstance(path, Path)]
 
     def check(self) -> None:
         """Refuse what does not go together, before a scan is read or a dictionary is built."""
@@ -44,7 +46,7 @@ class Settings:
         for path in self.references:
             if path.suffix == ".fdsc":
                 raise FileError(path, "is a dictionary, not images; it goes to --dictionary")
-        if self.noise_level is not None and isinstance(self.noise, float):
+        if "noise_level" in self.options and isinstance(self.options.get("noise"), float):
             raise ValueError("give --noise-level for CT noise or --noise for white noise, not both")
         self._denoiser(fdsc.Dictionary.builtin() if self.references or self.dictionary else None)
 
@@ -58,20 +60,21 @@ class Settings:
             dictionary = fdsc.Dictionary.load(self.dictionary)
         denoiser = self._denoiser(dictionary)
         described: dict[str, Any] = {"method": denoiser.method, **self.options}
-        described |= {"noise": self.noise, "noise_level": self.noise_level}
-        if isinstance(self.noise, Path):
-            described["noise"] = f"model {hashlib.sha256(self.noise.read_bytes()).hexdigest()[:16]}"
+        if isinstance(model := described.get("noise"), Path):
+            described["noise"] = f"model {hashlib.sha256(model.read_bytes()).hexdigest()[:16]}"
         if self.spacing:
             described["spacing"] = " x ".join(map(str, self.spacing))
         if denoiser.method != "learned":
             described["dictionary"] = (dictionary or fdsc.Dictionary.builtin()).digest
         described["weights"] = weights = fdsc.weights_digest()  # every method reads noise by them
-        choices = ", ".join(f"{k} {v}" for k, v in described.items() if v is not None)
+        choices = ", ".join(f"{k} {v}" for k, v in described.items())
         return Recipe(self, denoiser, choices.replace("_", " "), fdsc.__version__, weights)
 
     def _denoiser(self, dictionary: "fdsc.Dictionary | None") -> "fdsc.Denoiser":
-        noise = fdsc.NoiseModel.load(self.noise) if isinstance(self.noise, Path) else self.noise
-        return fdsc.Denoiser(dictionary, noise=noise, threads=self.threads, **self.options)
+        options = {name: value for name, value in self.options.items() if name not in _PER_CALL}
+        if isinstance(options.get("noise"), Path):
+            options["noise"] = fdsc.NoiseModel.load(options["noise"])
+        return fdsc.Denoiser(dictionary, threads=self.threads, **options)
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,11 @@ class Recipe:
     def follows_spacing(self) -> bool:
         """Whether each stack's spacing decides on the use of neighbours."""
         return self.denoiser.method == "learned" and "neighbours" not in self.settings.options
+
+    def stream(self, slices: Any, spacing: Spacing) -> Iterator[Array]:
+        """Denoise one stack."""
+        options = {name: self.settings.options.get(name) for name in _PER_CALL}
+        return self.denoiser.stream(slices, spacing=spacing, **options)
 
     def derivation(self, unchanged: str = "") -> Derivation:
         """Return what a result says of itself, given the reason if it is left `unchanged`."""

@@ -47,7 +47,8 @@ class Sample:
         self._measure = partial(
             fdsc.noise_sigma, water=options.get("water"), threads=settings.threads
         )
-        known = settings.noise if isinstance(settings.noise, float) else settings.noise_level
+        noise = options.get("noise")
+        known = noise if isinstance(noise, float) else options.get("noise_level")
         target, self.before = options.get("target_noise", 0.0), -1.0
         for stack in sorted(scan.stacks, key=len, reverse=True):
             sigma = self._measure(watched := _Watched(stack))

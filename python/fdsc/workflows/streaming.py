@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any
 
 from fdsc.io.phases import Phases
 from fdsc.io.plane import Array
@@ -60,11 +59,8 @@ class Stream:
         self, threads: Executor, depth: int, progress: Callable[[float], None]
     ) -> Iterator[Array]:
         done, count = 0, sum(map(len, self._parts))
-        level = self._recipe.settings.noise_level
         for part in self._parts:
-            source: Any = ReadAhead(part, threads, depth) if depth else part
-            for values in self._recipe.denoiser.stream(
-                source, spacing=part.spacing, noise_level=level
-            ):
+            source = ReadAhead(part, threads, depth) if depth else part
+            for values in self._recipe.stream(source, part.spacing):
                 progress((done := done + 1) / count)
                 yield values

@@ -5,13 +5,14 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fdsc._gate import Document
 from fdsc.io.errors import FileError
 from fdsc.io.scan import Scan
-from fdsc.io.walk import TABLE, natural_order
+from fdsc.io.walk import JOURNAL, TABLE, natural_order
 from fdsc.workflows.outcome import Outcome, Status
 
 Row = dict[str, Any]
@@ -36,7 +37,8 @@ class Table:
         self._source, self._target = source, target
         self._rows: dict[tuple[str, str], Row] = {}
         self._passed_over: list[Row] = []
-        self.file = TableFile(target / TABLE, overwrite=True, sources=[source])
+        self._sources = [source, target / JOURNAL]  # which guards the rows of earlier runs
+        self.file = TableFile(target / TABLE, overwrite=True)
 
     def row(self, outcome: Outcome, scan: Scan | None) -> Row:
         """Describe what became of a scan, or of a file that is none."""
@@ -58,8 +60,12 @@ class Table:
             reason = re.sub(rf"(?<!\S){re.escape(f'{root}{os.sep}')}", "", reason)
         return row | {"reason": reason} | (_facts(scan) if scan is not None else {})
 
-    def add(self, row: Row) -> None:
-        """Enter a row, in place of any that an earlier run made for the same scan."""
+    def add(self, row: Row, file: Path) -> None:
+        """Enter a row, in place of any that an earlier run made for the same scan.
+
+        Paths may name patients, so the table is no more readable than the row's `file`.
+        """
+        self._sources.append(file)
         if row["status"] == Status.SKIPPED:  # which takes nothing from an earlier result
             self._passed_over.append(row)
         else:
@@ -69,7 +75,7 @@ class Table:
         """Write its rows, and those of `earlier` results whose scans this run did not take."""
         rows = {_key(row): row for row in (*self._passed_over, *earlier)} | self._rows
         with (
-            self.file.staged() as staged,
+            replace(self.file, sources=self._sources).staged() as staged,
             staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
         ):
             writer = csv.writer(stream)

@@ -3,15 +3,17 @@
 import io
 import math
 import struct
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import pydicom
-from pydicom import Dataset, config, uid
+from pydicom import Dataset, uid
 from pydicom.dataelem import RawDataElement
+from pydicom.tag import BaseTag, Tag
 
 # The volumes whose frames have functional groups, with their modalities.
-ENHANCED = {
+ENHANCED: dict[str, str] = {
     uid.EnhancedCTImageStorage: "CT",
     uid.LegacyConvertedEnhancedCTImageStorage: "CT",
     uid.XRay3DAngiographicImageStorage: "XA",
@@ -20,12 +22,13 @@ ENHANCED = {
 OVERLAY_BITS, OVERLAY_BIT, OVERLAY_DATA = 0x0100, 0x0102, 0x3000  # within an overlay's group
 SIGNATURE = "FDSC_DERIVED"  # the implementation version name in the files that we write
 SMOOTHING = ("113087", "Smoothing")
-_SHARED = "SharedFunctionalGroupsSequence"
+SHARED, PER_FRAME = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
+SHORT_VALUE = 2**14  # bytes; a search leaves longer values, such as the pixels, on disk
 
 Numbers = tuple[float, ...]
 
 
-def load(path: Path, defer_size: int) -> pydicom.FileDataset:
+def load(path: Path, defer_size: int = SHORT_VALUE) -> pydicom.FileDataset:
     """Parse a file, leaving values of more than `defer_size` bytes on disk."""
     with path.open("rb") as stream:
         if stream.read(4) == b"DICM":  # the preamble was cut off, but not its marker
@@ -39,10 +42,14 @@ def load(path: Path, defer_size: int) -> pydicom.FileDataset:
     return dataset
 
 
+@cache
+def _tag(keyword: str | int) -> BaseTag:
+    return Tag(keyword)
+
+
 def _bytes(dataset: Dataset, keyword: str | int) -> Any:
     # Converting values takes most of pydicom's time, and warns of sloppy ones by quoting them.
-    tag = keyword if isinstance(keyword, int) else pydicom.datadict.keyword_dict[keyword]
-    element = dataset.get_item(tag)
+    element = dataset.get_item(_tag(keyword))
     if element is None or isinstance(element, RawDataElement):
         return element and element.value
     return "\\".join(map(str, element.value if element.VM > 1 else [element.value] * element.VM))
@@ -75,8 +82,8 @@ def integer(dataset: Dataset, keyword: str | int) -> int | None:
 
 def functional_group(dataset: Dataset, frame: int, keyword: str) -> Dataset:
     """Return where a frame's attributes are: its own group, the shared one, or the file."""
-    for groups, index in (("PerFrameFunctionalGroupsSequence", frame), (_SHARED, 0)):
-        if pydicom.datadict.keyword_dict[groups] in dataset.keys():  # noqa: SIM118 (faster)
+    for groups, index in ((PER_FRAME, frame), (SHARED, 0)):
+        if _tag(groups) in dataset.keys():  # noqa: SIM118 (faster)
             items = dataset[groups].value
             if items and (group := items[index].get(keyword)):
                 found: Dataset = group[0]
@@ -84,10 +91,10 @@ def functional_group(dataset: Dataset, frame: int, keyword: str) -> Dataset:
     return dataset
 
 
-def sop_class(dataset: Dataset) -> uid.UID:
+def sop_class(dataset: Dataset) -> str:
     """Return the kind of object, taking CT for a file that does not say."""
     declared = text(dataset, "SOPClassUID") or text(dataset.file_meta, "MediaStorageSOPClassUID")
-    return uid.UID(declared or uid.CTImageStorage, config.IGNORE)
+    return declared or uid.CTImageStorage
 
 
 def frame_count(dataset: Dataset) -> int:

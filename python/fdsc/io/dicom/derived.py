@@ -3,14 +3,25 @@
 import re
 import uuid
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from pydicom import Dataset, uid
 
 import fdsc
 from fdsc.io.dicom import texts
-from fdsc.io.dicom.attributes import ENHANCED, SIGNATURE, SMOOTHING, numbers, sop_class, text
+from fdsc.io.dicom.attributes import (
+    ENHANCED,
+    PER_FRAME,
+    SHARED,
+    SIGNATURE,
+    SMOOTHING,
+    numbers,
+    sop_class,
+    text,
+)
 from fdsc.io.dicom.encoding import (
     EXPLICIT,
+    IMPLICIT,
     PIXEL_DATA,
     Elements,
     Encoder,
@@ -30,7 +41,6 @@ _LO_LENGTH, _ST_LENGTH = 64, 1024  # the most that these types of text hold
 _OTHER_PROCESSING = ("110001", "Image Processing")
 _SOURCE = ("121322", "Source image for image processing operation")
 _EQUIPMENT = ("109102", "Processing Equipment")
-_SHARED, _PER_FRAME = "SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence"
 _FRAME_TYPES = ("CTImageFrameTypeSequence", "XRay3DFrameTypeSequence")
 
 _DERIVATION_IMAGE = tags("DerivationImageSequence")
@@ -55,7 +65,7 @@ class DerivedSeries:
         """Return the bytes that come before and after the new, little-endian pixels of `file`."""
         source, instance = file.dataset, _new_uid()
         # Implicit VR stays implicit: the types of its private elements are not known.
-        encoder = Encoder(implicit=bool(source.original_encoding[0]))
+        encoder = IMPLICIT if source.original_encoding[0] else EXPLICIT
         with reading(file.path, "DICOM header"):
             changed = encoder.new(
                 SOPInstanceUID=instance,
@@ -126,7 +136,7 @@ class DerivedSeries:
         """Mark each frame of an enhanced image as derived from the same frame of the source."""
         groups = {
             keyword: [_derived_groups(item, encoder) for item in source.get(keyword) or []]
-            for keyword in (_SHARED, _PER_FRAME)
+            for keyword in (SHARED, PER_FRAME)
         }
         new: dict[str, Value] = {key: items for key, items in groups.items() if key in source}
         if not _instance(source):
@@ -136,7 +146,7 @@ class DerivedSeries:
             DerivationDescription=texts.shortened(source, self._derivation.description, _ST_LENGTH),
             DerivationCodeSequence=[self._step_code(encoder)],
         )
-        for number, frame in enumerate(groups[_PER_FRAME], start=1):
+        for number, frame in enumerate(groups[PER_FRAME], start=1):
             same_frame = image | encoder.new(ReferencedFrameNumber=str(number))
             derivation = step | encoder.new(SourceImageSequence=[same_frame])
             frame |= encoder.new(DerivationImageSequence=[derivation])
@@ -144,8 +154,9 @@ class DerivedSeries:
 
     def _missing(self, source: Dataset) -> dict[str, Value]:
         """Return the required attributes that an anonymiser removed."""
-        required, defaults = _REQUIRED.split(), {"Modality": ENHANCED.get(sop_class(source), "CT")}
-        if sop_class(source) == uid.CTImageStorage:
+        kind = sop_class(source)
+        required, defaults = _REQUIRED.split(), {"Modality": ENHANCED.get(kind, "CT")}
+        if kind == uid.CTImageStorage:
             required += _REQUIRED_OF_CLASSIC_CT.split() + ["Laterality"] * _lacks_laterality(source)
             defaults |= {"RescaleSlope": "1", "RescaleIntercept": "0"}
         new: dict[str, Value] = {keyword: "" for keyword in required if not text(source, keyword)}
@@ -182,6 +193,7 @@ def _instance(source: Dataset) -> str:
     return text(source, "SOPInstanceUID") or text(source.file_meta, "MediaStorageSOPInstanceUID")
 
 
+@cache
 def _code(encoder: Encoder, value: str, meaning: str) -> Elements:
     return encoder.new(CodeValue=value, CodingSchemeDesignator="DCM", CodeMeaning=meaning)
 

@@ -53,8 +53,9 @@ class Encoder:
 
     def __init__(self, implicit: bool) -> None:
         self.implicit = implicit
+        self.head = lru_cache(maxsize=4096)(self._head)  # files of a series repeat most of them
 
-    def head(self, tag: int, vr: str, length: int) -> bytes:
+    def _head(self, tag: int, vr: str, length: int) -> bytes:
         """Return what precedes a value."""
         if self.implicit or not vr:
             return struct.pack("<HHI", tag >> 16, tag & 0xFFFF, length)
@@ -74,8 +75,11 @@ class Encoder:
 
     def new(self, **attributes: Value) -> Elements:
         """Encode attributes by their keywords."""
-        entries = ((*_entry(keyword), value) for keyword, value in attributes.items())
-        return {tag: self.element(tag, vr, value) for tag, vr, value in entries}
+        elements = {}
+        for keyword, value in attributes.items():
+            tag, vr = _entry(keyword)
+            elements[tag] = self.element(tag, vr, value)
+        return elements
 
     def copy(self, dataset: Dataset, without: Container[int] = ()) -> Elements:
         """Encode a dataset, less group lengths, network commands and what is stale at any depth."""
@@ -120,7 +124,7 @@ class Encoder:
         return b"".join(self.head(_ITEM, "", len(data)) + data for data in map(join, items))
 
 
-EXPLICIT = Encoder(implicit=False)
+EXPLICIT, IMPLICIT = Encoder(implicit=False), Encoder(implicit=True)
 
 
 def join(elements: Elements) -> bytes:

@@ -3,13 +3,16 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom import Dataset, uid
+from pydicom import Dataset, config, uid
 
 from fdsc.io.dicom.attributes import (
     ENHANCED,
+    PER_FRAME,
+    SHORT_VALUE,
     SIGNATURE,
     SMOOTHING,
     Numbers,
@@ -21,6 +24,7 @@ from fdsc.io.dicom.attributes import (
     sop_class,
     text,
 )
+from fdsc.io.dicom.encoding import PIXEL_DATA
 from fdsc.io.dicom.pixels import check_pixels
 from fdsc.io.errors import FileError, NotAScanError, check_size
 from fdsc.io.geometry import unit_normal
@@ -69,7 +73,7 @@ class Frame:
 
 @dataclass(frozen=True, slots=True)
 class Header:
-    """One CT file. It holds nothing about the patient."""
+    """One CT file. Apart from `dataset`, it holds nothing about the patient."""
 
     path: Path
     series: tuple[str, ...]  # its UID, its number and its study's UID
@@ -79,11 +83,12 @@ class Header:
     mark: Mark | None
     projection: str
     error: FileError | None = None  # fails the whole series, so that none is written with a hole
+    dataset: pydicom.FileDataset | None = None  # if it is small, and can spare parsing it again
 
 
 def open_file(path: Path) -> Header:
     """Read the header of a CT image, or say why the file is not one."""
-    dataset = load(path, defer_size=4096)
+    dataset = load(path)
     if not len(dataset):  # pydicom drops everything when compressed pixels end early
         dataset = pydicom.dcmread(path, stop_before_pixels=True, force=True)
     if reason := _why_not_ct(dataset):
@@ -103,7 +108,16 @@ def open_file(path: Path) -> Header:
         if not series[0]:
             raise
         return Header(path, series, instance, size, [], *facts, error.with_traceback(None))
-    return Header(path, series, instance, size, _frames(path, dataset, count), *facts)
+    reusable = dataset if count == 1 and _is_whole_but_for_pixels(dataset) else None
+    frames = _frames(path, dataset, count)
+    return Header(path, series, instance, size, frames, *facts, dataset=reusable)
+
+
+def _is_whole_but_for_pixels(dataset: Dataset) -> bool:
+    last: Any = next(reversed(dataset.values()))  # type: ignore[call-overload]
+    if last.tag != PIXEL_DATA or dataset.file_meta.TransferSyntaxUID.is_deflated:
+        return False
+    return last.value is None and last.value_tell < SHORT_VALUE
 
 
 def _mark(dataset: Dataset) -> Mark | None:
@@ -140,7 +154,8 @@ def _why_not_ct(dataset: Dataset) -> str:
         if not _is_captured_slice(dataset, modality, image_type):
             return "a secondary capture, such as a dose report or a screenshot"
     elif kind not in (uid.CTImageStorage, *ENHANCED):
-        return f"not a CT image ({'a private DICOM object' if kind.name == kind else kind.name})"
+        name = uid.UID(kind, config.IGNORE).name
+        return f"not a CT image ({'a private DICOM object' if name == kind else name})"
     elif kind not in ENHANCED and modality in ("MR", "PT", "NM", "US", "CR", "DX"):
         return f"not a CT image (modality {modality})"
     colour = text(dataset, "PhotometricInterpretation") not in ("MONOCHROME1", "MONOCHROME2", "")
@@ -162,7 +177,7 @@ def _frames(path: Path, dataset: Dataset, count: int) -> list[Frame]:
     first = _frame(path, dataset, 0)
     if count == 1:
         return [first]
-    if "PerFrameFunctionalGroupsSequence" in dataset:
+    if PER_FRAME in dataset:
         frames = [first, *(_frame(path, dataset, index) for index in range(1, count))]
     else:
         frames = [replace(first, index=index) for index in range(count)]

@@ -27,7 +27,7 @@ def derived_from(sources: Iterable[Path], results: Iterable[Path]) -> set[Path]:
 
 def _header(file: Path) -> Dataset:
     with reading(file, "DICOM file"):
-        return load(file, defer_size=4096)
+        return load(file)
 
 
 def _image(header: Dataset, instance: str) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydicom import Dataset, uid
+from pydicom import Dataset, FileDataset, uid
 from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 
 from fdsc.io.dicom.attributes import (
@@ -112,12 +112,14 @@ def check_pixels(path: Path, dataset: Dataset) -> None:
 
 
 class DicomFile:
-    """A parsed file."""
+    """A parsed file. What a search has `parsed` is used, unless the file has changed since."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, parsed: FileDataset | None = None) -> None:
         self.path = path
         with reading(path, "DICOM file"):
-            self.dataset = load(path, IN_MEMORY)
+            if parsed is None or parsed.timestamp != path.stat().st_mtime:
+                parsed = load(path, IN_MEMORY)
+            self.dataset = parsed
             self.syntax = self.dataset.file_meta.TransferSyntaxUID
             self._layout = _layout(self.dataset)
             element: Any = self.dataset.get_item(
@@ -130,11 +132,12 @@ class DicomFile:
         self.nbytes: int = (
             self.frames * layout["rows"] * layout["columns"] * layout["bits_allocated"] // 8
         )
-        self._latest: tuple[int, Plane] | None = None
 
     def _overlay_bits(self) -> dict[int, int]:
         """Return, by its group, the spare bit of the pixels that each overlay is declared in."""
         dataset, spare = self.dataset, range(self._layout["bits_stored"], 32)
+        if self._layout["bits_stored"] == self._layout["bits_allocated"]:
+            return {}
         bits = {
             group: integer(dataset, group | OVERLAY_BIT) or 0
             for group in _OVERLAY_GROUPS
@@ -145,11 +148,8 @@ class DicomFile:
 
     def plane(self, frame: int) -> Plane:
         """Decode one frame."""
-        latest = self._latest
-        if latest is None or latest[0] != frame:
-            with reading(self.path, f"pixel data ({self.syntax.name})"):
-                latest = self._latest = frame, self._decode(frame)
-        return latest[1]
+        with reading(self.path, f"pixel data ({self.syntax.name})"):
+            return self._decode(frame)
 
     def words(self, frame: int) -> Array:
         """Return one frame with all its allocated bits."""

@@ -7,10 +7,13 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from pydicom import FileDataset
+
 from fdsc.io import formats
-from fdsc.io.cache import Cache
+from fdsc.io.cache import Cache, between_read_and_write
 from fdsc.io.dicom.attributes import functional_group, load, text
 from fdsc.io.dicom.derived import DerivedSeries
 from fdsc.io.dicom.encoding import UNDEFINED_LENGTH
@@ -23,8 +26,6 @@ from fdsc.io.marks import Derivation, recipe_in, shared_mark
 from fdsc.io.plane import Array, Plane
 from fdsc.io.scan import Reconstruction, Scan
 from fdsc.io.storage import write_pixels
-
-CACHED_PIXELS = 2**23  # files stay parsed from reading until writing: 32 slices of 512×512
 
 
 class DicomSeries(Scan):
@@ -39,10 +40,14 @@ class DicomSeries(Scan):
         self.mark = shared_mark(header.mark for header in headers)
         self.not_ct = headers[0].projection if all(h.projection for h in headers) else ""
         self.gap = next(filter(None, (find_gap(*stack) for stack in stacks)), "")
-        self._headers = headers
+        self._headers = [replace(header, dataset=None) for header in headers]
+        self._searched: Cache[FileDataset] = Cache(len(headers))
+        for header in headers:
+            if header.dataset is not None:
+                self._searched.put(header.path, header.dataset)
         self._frames = [frame for frames, _ in stacks for frame in frames]
         pixels = max(1, *(math.prod(header.size) * len(header.frames) for header in headers))
-        self._parsed: Cache[DicomFile] = Cache(max(2, min(256, CACHED_PIXELS // pixels)))
+        self._parsed: Cache[DicomFile] = Cache(1 + between_read_and_write(pixels))
         self._series = headers[0].series
         digest = hashlib.sha256(repr(self._series).encode()).hexdigest()[:8]
         self.name = f"series-{''.join(filter(str.isdecimal, self._series[1]))[:12] or 0}-{digest}"
@@ -53,7 +58,7 @@ class DicomSeries(Scan):
 
     def reconstruction(self) -> Reconstruction:
         with reading(self.files[0], "DICOM file"):
-            dataset = load(self.files[0], defer_size=4096)
+            dataset = load(self.files[0])
             group = functional_group(dataset, 0, "CTReconstructionSequence")
             thickness = sum(sum(frame.thickness) for frame in self._frames[:1])
             return Reconstruction(
@@ -78,15 +83,16 @@ class DicomSeries(Scan):
     def _places(self) -> set[object]:
         return {frame.position or frame.number for frame in self._frames}
 
-    def plane(self, index: int) -> Plane:
+    def read_plane(self, index: int) -> Plane:
         frame = self._frames[index]
         return self._file(self.reach(frame.path)).plane(frame.index)
 
     def _file(self, path: Path) -> DicomFile:
-        return self._parsed.get(path, lambda: DicomFile(path))
+        return self._parsed.get(path, lambda: DicomFile(path, self._searched.pop(path)))
 
     def close(self) -> None:
         super().close()
+        self._searched.clear()
         self._parsed.clear()
 
     def result_name(self, file: Path) -> str:
@@ -95,11 +101,11 @@ class DicomSeries(Scan):
     def saves_as(self, path: Path) -> bool:
         return formats.by_name(path) in (None, formats.DICOM)
 
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
         series = DerivedSeries(derivation, self.mark_for(derivation))
         if self.is_folder:
             path.mkdir()
-        results = zip(self._frames, self.encoded(slices), strict=True)
+        results = zip(self._frames, stored, strict=True)
         # The frames of a file follow one another, though not in the order in which it holds them.
         for name, frames in itertools.groupby(results, lambda result: result[0].path):
             file = self._file(source := self.reach(name))
@@ -108,12 +114,12 @@ class DicomSeries(Scan):
             before, after = series.around_pixels(file)
             with (path / self.result_name(source) if self.is_folder else path).open("xb") as stream:
                 stream.write(before)
-                for frame, stored in frames:
-                    stream.seek(len(before) + frame.index * stored.nbytes)
-                    write_pixels(stream, [stored])
+                for frame, pixels in frames:
+                    stream.seek(len(before) + frame.index * pixels.nbytes)
+                    write_pixels(stream, [pixels])
                 stream.seek(len(before) + file.nbytes)
                 stream.write(after)
-            self._parsed.drop(source)
+            self._parsed.pop(source)
 
 
 def gather_series(folder: Path, headers: list[Header]) -> Iterator[Scan | FileError]:

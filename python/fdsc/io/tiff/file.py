@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import tifffile
 from tifffile import COMPRESSION, PHOTOMETRIC, RESUNIT
 
 from fdsc.io import formats
-from fdsc.io.channels import COLOUR, JPEG_TINT, grey, with_grey
+from fdsc.io.channels import COLOUR, JPEG_TINT, grey_plane
 from fdsc.io.errors import FileError, NotAScanError, check_length, check_size, reading
 from fdsc.io.geometry import Grid
 from fdsc.io.marks import Derivation, Mark
@@ -69,7 +70,7 @@ class TiffFile(Scan):
                 grid = _grid(tiff, (depth, *size), axes[-1:])
         super().__init__(path, [path], [grid] * (count // grid.shape[0]))
         if page.samplesperpixel > 2:
-            self.plane(0)  # only the pixels tell grey from colour
+            self.read_plane(0)  # only the pixels tell grey from colour
 
     def _follow_ome(self, path: Path, tiff: Any) -> Grid:
         page = tiff.pages.first
@@ -97,21 +98,12 @@ class TiffFile(Scan):
             return np.asarray(pixels[plane])
         return np.moveaxis(pixels, 0, -1) if self._channels_first else pixels
 
-    def _plane(self, pixels: Array) -> Plane:
-        return Plane(grey(self.path, pixels, self._tint), *self._calibration)
+    def read_plane(self, index: int) -> Plane:
+        slope, intercept = self._calibration
+        plane = grey_plane(self.path, self._page(index), self._tint)
+        return replace(plane, slope=slope, intercept=intercept)
 
-    def plane(self, index: int) -> Plane:
-        return self._plane(self._page(index))
-
-    def saves_as(self, path: Path) -> bool:
-        return formats.by_name(path) is formats.TIFF
-
-    def save(self, path: Path, slices: Iterable[Array], derivation: Derivation) -> None:
-        def pages() -> Iterator[Array]:
-            for index, values in enumerate(slices):
-                pixels = self._page(index)
-                yield with_grey(pixels, self._plane(pixels).encode(values))
-
+    def save(self, path: Path, stored: Iterable[Array], derivation: Derivation) -> None:
         shape, options = self._page_shape, dict(self._options)
         if self._planes > 1:
             options.update(photometric=PHOTOMETRIC.MINISBLACK, extrasamples=None)
@@ -119,7 +111,7 @@ class TiffFile(Scan):
             shape = (*shape[1:], shape[0]) if self._channels_first else shape
             options.update(planarconfig="contig")
         mark = self.mark_for(derivation)
-        writer.write(path, pages(), (*self._leading, *shape), self._dtype, mark, options)
+        writer.write(path, stored, (*self._leading, *shape), self._dtype, mark, options)
 
 
 open_file = TiffFile

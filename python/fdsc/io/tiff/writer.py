@@ -20,11 +20,6 @@ _DESCRIPTION, _ORIENTATION, _SOFTWARE = 270, 274, 305
 _KEPT_TAGS = ("XPosition", "YPosition", "XMP", "InterColorProfile", "CZ_SEM", "IJMetadata")
 
 
-def descriptions(page: Any) -> list[bytes]:
-    """Return a page's descriptions as they are stored."""
-    return [_stored_text(tag) for tag in page.tags.getall(_DESCRIPTION, [])]
-
-
 def _stored_text(tag: Any) -> bytes:
     return bytes(tag.astuple()[3]).rstrip(b"\0")
 
@@ -57,7 +52,7 @@ def options_like(tiff: Any) -> dict[str, Any]:
         options.update(resolution=resolution, resolutionunit=page.resolutionunit)
     if page.software and not Mark.parse(page.software):
         options["software"] = _stored_text(page.tags[_SOFTWARE])
-    texts = descriptions(page)
+    texts = [_stored_text(tag) for tag in page.tags.getall(_DESCRIPTION, [])]
     if tiff.is_shaped:  # tifffile's own description, which it writes anew from the shape
         fields = tiff.shaped_metadata[0] if tiff.shaped_metadata else {}
         options["metadata"] = {k: v for k, v in fields.items() if k not in ("shape", "truncated")}

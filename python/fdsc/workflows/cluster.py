@@ -1,4 +1,4 @@
-"""Where jobs run: in this process, or on a Dask cluster that shares its file system."""
+"""Run jobs on a Dask cluster that shares this machine's file system."""
 
 import itertools
 import logging
@@ -8,54 +8,25 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 from fdsc.io.errors import FileError
-from fdsc.io.search import Mapper, map_here
-from fdsc.workflows.job import Job, Staged, run_job
+from fdsc.workflows.job import Job, JobProgress, Results, Runner, run_job
 from fdsc.workflows.recipe import Recipe
-
-Results = Iterator[tuple[Job, Staged | FileError]]
-JobProgress = Callable[[Job, float], None]
 
 KILLED = "every worker that took it died; out of memory?"
 CONNECT_SECONDS = 10
 TASKS_PER_THREAD = 2  # sent ahead, so that no worker waits; all else stays unread on disk
 
 
-class Runner(Protocol):
-    """Where work is done."""
-
-    @property
-    def map(self) -> Mapper:
-        """Applies a function lazily and in order."""
-
-    def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
-        """Yield each job with its result."""
-
-    def close(self) -> None:
-        """Release what the runner holds."""
-
-
-class Local:
-    """Runs one job at a time, each on all threads."""
-
-    map = staticmethod(map_here)
-
-    def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
-        for job in jobs:
-            yield job, run_job(job, recipe, partial(progress, job))
-
-    def close(self) -> None:
-        pass
-
-
-class Cluster:
+class Cluster(Runner):
     """Keeps a bounded number of tasks on a ``dask.distributed`` scheduler.
 
     Dask repeats the tasks of a worker that dies, and in the end gives up on all of them. Each is
     then tried once more with no other in flight, so that only the one at fault fails.
     """
+
+    is_remote = True
 
     def __init__(self, address: str, notify: Callable[[str], None]) -> None:
         try:
