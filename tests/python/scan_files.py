@@ -21,6 +21,15 @@ from systems import slashed
 
 PATIENT_NAME, PATIENT_ID = "Quixote^Alonso", "MRN-73519"
 COMMAND = [sys.executable, "-c", "import sys; from fdsc.cli import main; sys.exit(main())"]
+LOSSLESS = [
+    uid.ImplicitVRLittleEndian,
+    uid.ExplicitVRBigEndian,
+    uid.DeflatedExplicitVRLittleEndian,
+    uid.RLELossless,
+    uid.JPEGLosslessSV1,
+    uid.JPEGLSLossless,
+    uid.JPEG2000Lossless,
+]
 
 
 def noisy_body(slices=3, size=48, seed=0):

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+import nibabel
 import numpy as np
 import pytest
 from hypothesis import given
@@ -72,6 +73,16 @@ def test_a_label_map_is_skipped_in_a_tree_and_refused_by_itself(labels):
 )
 def test_a_plain_looking_scan_is_no_label_map(values):
     assert "5 slices" in succeeds("info", save_scan(Path("in.npy"), values))
+
+
+@pytest.mark.parametrize("intent", ["vector", "displacement vector"])
+def test_a_deformation_field_is_skipped(intent):
+    save_scan(Path("in/ct.nii"), BODY)
+    warp = nibabel.Nifti1Image(NOISE[..., None, None].repeat(3, -1), np.eye(4))
+    warp.header.set_intent(intent)
+    nibabel.save(warp, "in/warp.nii")
+    assert f"skipped: in/warp.nii: a {intent.split()[0]} field" in succeeds("denoise", "in", "out")
+    assert results() == {"ct.nii"}
 
 
 def test_a_projection_is_skipped_also_in_the_folder_of_its_source():

@@ -79,6 +79,24 @@ def test_a_saved_noise_model(scan):
     assert np.array_equal(io.read("out").values, np.rint(expected))
 
 
+def test_a_noise_level_is_a_number_even_if_a_file_has_that_name(scan):
+    Path("25").touch()
+    succeeds("denoise", scan, "out", "--noise", 25)
+    expected = fdsc.denoise(BODY, spacing=SPACING, noise=25)
+    assert np.array_equal(io.read("out").values, np.rint(expected))
+
+
+def test_info_counts_like_volumes_and_tells_the_series_of_a_folder_apart(scan):
+    for phase in range(2):
+        other = ct_slice(BODY[0], AcquisitionNumber=phase, ConvolutionKernel="B30f")
+        save_dicom(scan / f"phase{phase}", other)
+    assert succeeds("info", scan).splitlines()[-3:] == [
+        "  2 volumes, each 1 slice of 48x48, pixels of 0.5x0.75 mm",
+        "  kernel B30f, slice thickness 2 mm",
+        "  in phase0 and 1 more",
+    ]
+
+
 def test_a_reference_is_the_dictionary_built_from_it(scan):
     save_series(Path("normal"), noisy_body(2, 96, seed=1))
     np.save("more.npy", noisy_body(1, 64, seed=2)[0])
@@ -143,6 +161,8 @@ def test_info_lists_series_as_plain_text_without_the_patient(scan):
         (["scan", "out", "--select", "thickness=1,5"], "such as 1.25"),
         (["scan", "out", "--select", "kernel=B30"], "no scan that --select picks"),
         (["scan", "out.png"], "PNG holds one slice"),
+        (["scan/0.dcm", "out/"], "add a file name"),
+        (["scan", "out", "--noise", "x" * 300], "not a file"),
         (["scan/0.dcm", "empty"], "is a folder"),
         (["scan", "scan", "--overwrite"], "holds the input"),
         (["scan", ".", "--overwrite"], "holds the input"),

@@ -170,6 +170,19 @@ def test_a_result_is_exactly_as_readable_as_its_source(tmp_path_factory, folder,
 
 
 @needs_posix("modes")
+@pytest.mark.parametrize("private", ["Doe/ct", "Doe/notes.npy"])
+def test_the_table_and_the_journal_do_not_show_names_from_a_private_folder(private):
+    save_scan(Path("in/open"), BODY)
+    save_scan(Path("in/shut", private), BODY if private.endswith("ct") else np.zeros(3))
+    Path("in/shut").chmod(0o700)
+    succeeds("denoise", "in", "out")
+    assert b"Doe" in Path("out/fdsc-results.csv").read_bytes()
+    for name in ("out/fdsc-results.csv", "out/.fdsc-journal"):
+        assert b"Doe" not in Path(name).read_bytes() or not mode(name) & 0o077
+    assert mode("out/open/0.dcm") == mode("in/open/0.dcm")
+
+
+@needs_posix("modes")
 def test_a_result_that_was_made_private_stays_so():
     succeeds("denoise", save_scan(Path("in.nii"), BODY), "out.nii")
     Path("out.nii").chmod(0o600)

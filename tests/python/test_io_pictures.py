@@ -279,3 +279,32 @@ def test_ome_without_sizes_has_those_of_its_resolution(tmp_path):
     metric = {"resolution": (50, 25), "resolutionunit": "centimeter"}
     tifffile.imwrite(tmp_path / "in.ome.tif", WORDS, metadata={"axes": "ZYX"}, **metric)
     assert io.read(tmp_path / "in.ome.tif").spacing == pytest.approx((0.4, 0.2))
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 7), (7, 1), (9, 5)])
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2"])
+def test_any_pixels_survive_png(tmp_path, dtype, shape):
+    pixels = np.random.default_rng(0).integers(0, np.iinfo(dtype).max, shape).astype(dtype)
+    tifffile.imwrite(tmp_path / "in.tif", pixels)
+    io.write(tmp_path / "out.png", (scan := io.read(tmp_path / "in.tif")).values, scan)
+    with Image.open(tmp_path / "out.png") as result:
+        result.verify()
+    assert np.array_equal(Image.open(tmp_path / "out.png"), pixels)
+
+
+def test_a_png_with_a_grey_palette_stays_one_channel(tmp_path):
+    picture = Image.fromarray(255 - BYTES[0])
+    picture.putpalette(np.arange(256, dtype=np.uint8)[::-1].repeat(3).tobytes())
+    picture.save(tmp_path / "in.png")
+    result = imagecodecs.imread(add_one(tmp_path / "in.png", tmp_path / "out.png"))
+    assert np.array_equal(result, BYTES[0] + 1)
+
+
+@pytest.mark.parametrize("later", [WORDS[1], WORDS[1] - np.float32(1100.5)], ids=["16", "float"])
+def test_slices_of_a_wider_type_are_never_cut_to_that_of_the_first(tmp_path, later):
+    (tmp_path / "in").mkdir()
+    for number, pixels in enumerate([BYTES[0], later]):
+        tifffile.imwrite(tmp_path / "in" / f"{number}.tif", pixels)
+    assert "differ in pixel type" in fails("denoise", tmp_path / "in", tmp_path / "out.npy")
+    assert not (tmp_path / "out.npy").exists()
+    assert np.array_equal(io.read(add_one(tmp_path / "in", tmp_path / "out"))[1], later + 1)

@@ -138,6 +138,7 @@ class Scan(ABC):
     # Not cached_property, whose one lock for all scans a forked child may inherit locked.
     _values: Array | None = None
     _digest = ""
+    _is_plain = False  # reading a slice again costs next to nothing
 
     def __init__(self, path: Path, files: list[Path], grids: list[Grid]) -> None:
         self._path, self._files, self.grids = path, files, grids
@@ -191,7 +192,9 @@ class Scan(ABC):
             Give the three sizes in mm, in the order ``(z, y, x)``.
         """
         if len(spacing) != 3 or not all(SHORTEST < size < LONGEST for size in spacing):
-            raise ValueError(f"spacing must be three voxel sizes in mm, (z, y, x), not {spacing}")
+            raise ValueError(
+                f"spacing must be three positive sizes in mm, (z, y, x), not {spacing}"
+            )
         self.grids = [grid.with_spacing(spacing) for grid in self.grids]
 
     def volume_grid(self) -> Grid:
@@ -212,7 +215,7 @@ class Scan(ABC):
 
     def plane(self, index: int, *, keep: bool = True) -> Plane:
         """Return one slice as it is stored. With `keep`, it stays at hand for a while."""
-        if not keep:
+        if self._is_plain or not keep:
             return self._recent.pop(index) or self.read_plane(index)
         return self._recent.peek(index) or self._recent.put(index, self.read_plane(index))
 

@@ -24,6 +24,7 @@ class Volume(Scan):
     """
 
     slope, intercept = 1.0, 0.0
+    _is_plain = True  # once it is unpacked
 
     def __init__(
         self,

@@ -170,8 +170,8 @@ class Run:
     ) -> Outcome:
         self.counts[outcome.status] += 1
         self._files_finished += files if scan is None else len(scan.files)
-        file = outcome.path if scan is None else scan.files[0]
-        self._table.add(row or self._table.row(outcome, scan), file)
+        place = outcome.path.parent if scan is None else scan.files[0]
+        self._table.add(row or self._table.row(outcome, scan), place)
         tell(self._listener, outcome)
         return outcome
 

@@ -60,12 +60,12 @@ class Table:
             reason = re.sub(rf"(?<!\S){re.escape(f'{root}{os.sep}')}", "", reason)
         return row | {"reason": reason} | (_facts(scan) if scan is not None else {})
 
-    def add(self, row: Row, file: Path) -> None:
+    def add(self, row: Row, place: Path) -> None:
         """Enter a row, in place of any that an earlier run made for the same scan.
 
-        Paths may name patients, so the table is no more readable than the row's `file`.
+        Paths may name patients, so the table is no more readable than the `place` it tells of.
         """
-        self._sources.append(file)
+        self._sources.append(place)
         if row["status"] == Status.SKIPPED:  # which takes nothing from an earlier result
             self._passed_over.append(row)
         else:
