@@ -104,5 +104,5 @@ def test_a_file_that_changes_after_the_search_is_parsed_again():
     old, new = noisy_body(2, 96)
     (found,) = admit(source := save_series(Path("in"), [old] * 3))
     save_dicom(source / "0.dcm", ct_slice(new, ImageComments="moves the pixels"))
-    os.utime(source / "0.dcm", (0, 0))
+    os.utime(source / "0.dcm", (10**9, 10**9))
     assert np.array_equal(found.finding[0], new)

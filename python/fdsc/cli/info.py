@@ -98,8 +98,9 @@ def _describe_scan(scan: "Scan", alone: bool) -> list[str]:
     volumes = Counter(map(_describe_stack, scan.stacks))
     facts = [f"{n} volumes, each {text}" if n > 1 else text for text, n in volumes.items()]
     if scan.title():
-        thickness = made.thickness and f"slice thickness {made.thickness:g} mm"
-        facts.append(", ".join(filter(None, [made.kernel and f"kernel {made.kernel}", thickness])))
+        kernel = [f"kernel {made.kernel}"] if made.kernel else []
+        thickness = [f"slice thickness {made.thickness:g} mm"] if made.thickness else []
+        facts.append(", ".join(kernel + thickness))
     if scan.is_folder and not alone:
         facts.append(f"in {first.name}" + f" and {len(others)} more" * bool(others))
     heading = f"{scan.path}: {scan.format} {scan.title()}".rstrip()
