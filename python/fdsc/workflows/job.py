@@ -9,7 +9,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import fdsc
 from fdsc._atomic import naming
@@ -17,6 +16,7 @@ from fdsc.io.errors import FileError, failure
 from fdsc.io.output import Result
 from fdsc.io.plane import Array
 from fdsc.io.scan import Scan
+from fdsc.io.search import Mapper, map_here
 from fdsc.io.writing import save
 from fdsc.workflows.flags import flags
 from fdsc.workflows.journal import fingerprints
@@ -53,15 +53,7 @@ class Runner:
     """Does the work in this process: one job at a time, each on all threads."""
 
     is_remote = False
-
-    def map(
-        self,
-        function: Callable[[Any], Any],
-        items: Iterable[Any],
-        if_killed: Callable[[Any, str], Any],
-    ) -> Iterator[Any]:
-        """The `Mapper` for a search."""
-        return map(function, items)
+    map: Mapper = staticmethod(map_here)
 
     def run(self, jobs: Iterable[Job], recipe: Recipe, progress: JobProgress) -> Results:
         """Yield each job with its result."""
