@@ -4,7 +4,15 @@ from pathlib import Path
 
 
 class FileError(ValueError):
-    """A file cannot be read or written as asked."""
+    """A file cannot be read or written as asked.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The file or folder.
+    cause : str
+        What is wrong with it, in words for a user.
+    """
 
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(path, cause)

@@ -13,7 +13,7 @@ from fdsc._engine import Engine
 from fdsc._series import Series, with_checked_maps
 
 # The core gets about this many pixels for each thread at a time.
-_PIXELS_A_THREAD = 2**20
+PIXELS_A_THREAD = 2**20
 
 
 def denoise_in_turn(engine: Engine, series: Series, progress: Progress | None) -> Iterator[Array]:
@@ -36,7 +36,7 @@ def denoise_in_turn(engine: Engine, series: Series, progress: Progress | None) -
 
     engine, reach = engine.fitted_to(shape, read), engine.reach(series.spacing)
     threads = engine.threads or _core.default_threads()
-    step = max(1, threads * _PIXELS_A_THREAD // max(1, np.size(held[0])))
+    step = max(1, threads * PIXELS_A_THREAD // max(1, np.size(held[0])))
     while done < count:
         end = min(done + step, count)
         unread = range(held_from + len(held), min(end + reach, count))

@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any, Generic, TypeVar
 
 from fdsc import _core
+from fdsc._stream import PIXELS_A_THREAD
 
 T = TypeVar("T")
 
-PIXELS_A_THREAD = 2**20  # in a batch of `Denoiser.stream`
 MOST_THREADS = 8  # one thread that writes cannot keep up with more
 MOST_KEPT = 1024  # slices, however small they are
 
