@@ -22,6 +22,7 @@ PYTHON_USES = {
     "evaluation": set(),
     "workflows": {"io"},
     "cli": {"io", "evaluation", "workflows"},
+    "napari": {"io", "evaluation"},
 }
 
 
@@ -55,3 +56,9 @@ def test_python_modules_form_layers_without_a_circle():
         reached = {name.split(".")[1] for name in used if name.startswith("fdsc.")}
         assert reached & PYTHON_USES.keys() <= {layer, *PYTHON_USES.get(layer, ())}, module
     TopologicalSorter(graph).prepare()
+
+
+def test_the_napari_plug_in_uses_no_private_module():
+    used = {name for file in ROOT.glob("python/fdsc/napari/*.py") for name in imports(file)}
+    assert "fdsc.evaluation.windows" in used
+    assert not [name for name in used if name.startswith("fdsc.") and "._" in name]

@@ -1,0 +1,95 @@
+"""How long a change in the napari plug-in takes to show, on 512×512 slices of a DICOM series.
+
+    python benchmarks/viewer.py    # without a screen, under `xvfb-run -a`
+
+Each time runs from the change to the first frame with the new preview. "Ready" ends earlier, when
+the layer has its pixels, and so leaves out most of the drawing, which is slow without a GPU.
+"""
+
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import napari
+import numpy as np
+from qtpy.QtCore import QEventLoop, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
+
+import fdsc
+from fdsc.evaluation.phantom import PIXEL_SIZE, body_phantom
+from timing import duration
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "python"))
+from scan_files import save_series
+
+SLICES, ROUNDS = 24, 15
+
+
+def pause(milliseconds: int) -> None:
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
+def wait_for(signal: object) -> None:
+    loop = QEventLoop()
+
+    def leave(*_: object) -> None:
+        loop.quit()
+
+    signal.connect(leave)
+    loop.exec()
+    signal.disconnect(leave)
+
+
+def delays(panel: object, change: Callable[[], object]) -> tuple[float, float]:
+    """Seconds until the new preview is ready, and until it is on the screen."""
+    pause(200)
+    canvas, start = panel.window().findChild(QOpenGLWidget), time.perf_counter()
+    change()
+    wait_for(panel.preview.denoised.events.data)
+    ready = time.perf_counter() - start
+    wait_for(canvas.frameSwapped)
+    return ready, time.perf_counter() - start
+
+
+def measure(folder: Path) -> None:
+    viewer = napari.Viewer()
+    viewer.open(folder, plugin="fdsc")
+    panel = viewer.window.add_plugin_dock_widget("fdsc", "Denoise CT")[1]
+    while panel.preview.denoised is None:
+        pause(50)
+    controls, steps = panel.controls, itertools.cycle(range(4, SLICES - 4))
+    changes = {
+        "strength": lambda: controls.strength.setValue(0.5 + next(steps) / 20),
+        "target noise": lambda: controls.target.setValue(next(steps)),
+        "slice": lambda: viewer.dims.set_current_step(0, next(steps)),
+    }
+    print(
+        "| Preset | Change | Ready, median | Shown, median | Shown, longest |\n|---|---|---|---|---|"
+    )
+    for preset, (name, change) in itertools.product(["fast", "balanced", "best"], changes.items()):
+        controls.preset.setCurrentText(preset)
+        controls.has_target.setChecked(name == "target noise")
+        change()
+        pause(1000)
+        ready, shown = zip(*(delays(panel, change) for _ in range(ROUNDS)), strict=True)
+        figures = statistics.median(ready), statistics.median(shown), max(shown)
+        print(f"| `{preset}` | {name} | {' | '.join(map(duration, figures))} |", flush=True)
+    viewer.close()
+
+
+def main() -> None:
+    truth = np.repeat(body_phantom()[np.newaxis], SLICES, axis=0)
+    noisy = fdsc.simulate(truth, sigma=25, spacing=(PIXEL_SIZE, PIXEL_SIZE))
+    with tempfile.TemporaryDirectory() as folder:
+        stored = np.rint(noisy).astype(np.int16)
+        measure(save_series(Path(folder), stored, PixelSpacing=[PIXEL_SIZE] * 2))
+
+
+if __name__ == "__main__":
+    main()
