@@ -69,9 +69,8 @@ def measure(folder: Path) -> None:
         "target noise": lambda: controls.target.setValue(next(steps)),
         "slice": lambda: viewer.dims.set_current_step(0, next(steps)),
     }
-    print(
-        "| Preset | Change | Ready, median | Shown, median | Shown, longest |\n|---|---|---|---|---|"
-    )
+    print("| Preset | Change | Ready, median | Shown, median | Shown, longest |")
+    print("|---|---|---|---|---|")
     for preset, (name, change) in itertools.product(["fast", "balanced", "best"], changes.items()):
         controls.preset.setCurrentText(preset)
         controls.has_target.setChecked(name == "target noise")

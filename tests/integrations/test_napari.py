@@ -1,10 +1,12 @@
 """The plug-in in a real napari window. Without a screen: ``xvfb-run -a pytest THIS_FILE``."""
 
+import gc
 import os
 import subprocess
 import sys
 import threading
 import time
+import weakref
 
 import numpy as np
 import pydicom
@@ -19,7 +21,10 @@ if sys.platform == "linux" and not os.environ.get("DISPLAY"):
 
 import dask.array as da  # noqa: E402
 from napari.utils.notifications import notification_manager  # noqa: E402
+from qtpy.QtCore import QEvent  # noqa: E402
 from qtpy.QtWidgets import QApplication, QFileDialog  # noqa: E402
+
+from fdsc.napari.display import guard_removals  # noqa: E402
 
 BODY = noisy_body(7, 48)
 THIN = (1.0, 0.5, 0.5)
@@ -85,6 +90,7 @@ class Slow:
 @pytest.fixture(scope="module")
 def window():
     viewer = napari.Viewer()
+    guard_removals(viewer.layers)  # for the tests that open no panel
     yield viewer
     viewer.close()
 
@@ -106,7 +112,7 @@ def viewer(window, monkeypatch):
 def panel(viewer):
     frame, panel = dock(viewer)
     yield panel
-    if panel.parent() is not None:
+    if panel.isVisible():
         viewer.window.remove_dock_widget(frame)
     drain(panel)
 
@@ -370,19 +376,19 @@ def test_deleting_a_preview_turns_it_off_until_a_setting_changes(viewer, panel):
     equal(previewed(panel), fdsc.denoise(BODY[1], strength=2))
 
 
-def test_a_window_closes_in_the_middle_of_a_run(viewer):
-    other = napari.Viewer()
-    other.add_image(data := Slow(np.stack([BODY, BODY])), contrast_limits=(0, 1))
-    data.go.set()
-    panel = dock(other)[1]
+def test_a_closed_panel_lets_go_of_everything(viewer):
+    viewer.add_image(BODY)
+    frame, panel = dock(viewer)
     previewed(panel)
-    data.go.clear()
-    panel.apply_button.click()
-    wait_for(lambda: data.reads == 2)
-    other.close()
-    data.go.set()
+    viewer.window.remove_dock_widget(frame)
     drain(panel)
-    assert data.reads == 2 and not other.layers
+    remains = weakref.ref(panel)
+    del frame, panel
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    gc.collect()
+    assert remains() is None
+    viewer.dims.set_current_step(0, 0)
+    assert names(viewer) == ["BODY"]
 
 
 def test_a_dicom_folder_is_opened_denoised_and_saved(viewer, panel, tmp_path, monkeypatch):
@@ -450,3 +456,16 @@ def test_what_cannot_be_opened_says_why(viewer, tmp_path, monkeypatch):
     monkeypatch.setattr("fdsc.napari.scans.MOST_SCANS", 1)
     with pytest.raises(ValueError, match="over 1 scans"):
         viewer.open(tmp_path, plugin="fdsc")
+
+
+def test_the_window_closes_in_the_middle_of_a_run(viewer, panel, slow):
+    """It comes last, as the tests share one window."""
+    slow.go.set()
+    previewed(panel)
+    slow.go.clear()
+    panel.apply_button.click()
+    wait_for(lambda: slow.reads == 2)
+    viewer.close()
+    slow.go.set()
+    drain(panel)
+    assert slow.reads == 2 and not viewer.layers

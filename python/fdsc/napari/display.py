@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from napari.components import LayerList
 from napari.layers import Image
+from vispy.gloo import get_current_canvas
 
 from fdsc.evaluation.windows import removed_window
 from fdsc.napari.geometry import Index, placement
@@ -32,6 +33,17 @@ def add_above_images(layers: LayerList, layer: Image) -> None:
     layers.insert(images[-1] + 1, layer)
 
 
+def guard_removals(layers: LayerList) -> None:
+    """napari frees a layer's buffers in whichever OpenGL context is current. Unless that is the
+    canvas's own, Mesa crashes at the next change of size, such as a closing dock makes."""
+    layers.events.removing.connect(_enter_canvas_context)
+
+
+def _enter_canvas_context() -> None:
+    if (canvas := get_current_canvas()) is not None:
+        canvas.set_current()
+
+
 class Preview:
     """Layers of one slice, which lie where that slice does, and so never show over another."""
 
@@ -39,6 +51,7 @@ class Preview:
         self._layers = layers
         self.denoised: Image | None = None
         self.removed: Image | None = None
+        guard_removals(layers)
 
     def show(self, source: Image, index: Index, denoised: Array, removed: Array | None) -> None:
         place, selection = placement(source, index), set(self._layers.selection)
