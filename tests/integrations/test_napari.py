@@ -91,7 +91,9 @@ class Slow:
 def window():
     viewer = napari.Viewer()
     guard_removals(viewer.layers)  # for the tests that open no panel
+    gc.freeze()  # napari collects garbage for each layer that goes, which is then quick
     yield viewer
+    gc.unfreeze()
     viewer.close()
 
 
@@ -112,7 +114,7 @@ def viewer(window, monkeypatch):
 def panel(viewer):
     frame, panel = dock(viewer)
     yield panel
-    if panel.isVisible():
+    if napari.current_viewer() is not None and panel.isVisible():
         viewer.window.remove_dock_widget(frame)
     drain(panel)
 

@@ -1,5 +1,6 @@
 """Where a layer's slices lie: their axis, their spacing, and which one is in view."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ def likely_axis(layer: Image) -> int:
     """The axis across the slices: of the last three, the one unlike the two others."""
     if layer.ndim > 2 and SCAN not in layer.metadata:
         for sizes in (_voxel_size(layer)[-3:], layer.data.shape[-3:]):
-            odd = [axis for axis in (-3, -2, -1) if np.isclose(*np.delete(sizes, axis), atol=0)]
+            odd = [axis for axis in (-3, -2, -1) if _are_alike(*np.delete(sizes, axis))]
             if len(odd) == 1:
                 return odd[0]
     return -3
@@ -53,6 +54,10 @@ def placement(layer: Image, index: Index | None = None) -> dict[str, Any]:
         affine[:-1, -1] += _step(layer, index)
     names = ("scale", "translate", "rotate", "shear", "units", "axis_labels")
     return {name: getattr(layer, name) for name in names} | {"affine": affine, "rgb": False}
+
+
+def _are_alike(first: float, second: float) -> bool:
+    return math.isclose(first, second, rel_tol=1e-4)  # headers round their sizes
 
 
 def _voxel_size(layer: Image) -> NDArray[np.float64]:

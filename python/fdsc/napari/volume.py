@@ -91,10 +91,12 @@ class Volume:
     def _slices_of(self, data: Any, volume: tuple[int, ...], wanted: range) -> Array:
         """As `(z, y, x)`; a view if `data` is in memory."""
         if len(self._shape) == 2:
-            return np.asanyarray(data[:, :])[np.newaxis]
+            plane: Array = np.asanyarray(data[:, :])
+            return plane[np.newaxis]
         key = [slice(None)] * 3
         key[self._axis] = slice(wanted.start, wanted.stop)
-        return np.moveaxis(np.asanyarray(data[*volume, *key]), self._axis, 0)
+        block: Array = np.asanyarray(data[*volume, *key])
+        return np.moveaxis(block, self._axis, 0)
 
 
 def _part_of(progress: Progress, start: float, length: float) -> Progress:
