@@ -35,26 +35,29 @@ def pause(milliseconds: int) -> None:
     loop.exec()
 
 
-def wait_for(signal: object) -> None:
-    loop = QEventLoop()
-
-    def leave(*_: object) -> None:
-        loop.quit()
-
-    signal.connect(leave)
-    loop.exec()
-    signal.disconnect(leave)
-
-
-def delays(panel: object, change: Callable[[], object]) -> tuple[float, float]:
+def delays(panel: object, change: Callable[[], object]) -> list[float]:
     """Seconds until the new preview is ready, and until it is on the screen."""
     pause(200)
-    canvas, start = panel.window().findChild(QOpenGLWidget), time.perf_counter()
+    loop, moments = QEventLoop(), []
+
+    def note_pixels() -> None:
+        moments.append(time.perf_counter())
+
+    def note_frame() -> None:
+        if len(moments) == 1:
+            moments.append(time.perf_counter())
+            loop.quit()
+
+    pixels = panel.preview.denoised.events.data
+    frames = panel.window().findChild(QOpenGLWidget).frameSwapped
+    pixels.connect(note_pixels)
+    frames.connect(note_frame)
+    start = time.perf_counter()
     change()
-    wait_for(panel.preview.denoised.events.data)
-    ready = time.perf_counter() - start
-    wait_for(canvas.frameSwapped)
-    return ready, time.perf_counter() - start
+    loop.exec()
+    pixels.disconnect(note_pixels)
+    frames.disconnect(note_frame)
+    return [moment - start for moment in moments]
 
 
 def measure(folder: Path) -> None:
