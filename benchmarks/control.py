@@ -30,7 +30,7 @@ def print_target() -> None:
             [name, f"{target:.1f}", *(f"{s.sigma:.1f}, {s.mean_frequency:.3f}" for s in spectra)]
         )
     header = ["Set", "Target, HU", "Quarter dose", "Full dose", "Set to the target", "Default"]
-    print_table("Flat regions: SD in HU, mean frequency in cycles/pixel", header, rows)
+    print_table("Noise in flat ROIs: SD in HU, and mean frequency in cycles/pixel", header, rows)
 
 
 def print_joint() -> None:
@@ -81,7 +81,8 @@ def print_joint() -> None:
                     "",
                 ]
             )
-    print_table("RMS error, HU", ["", "Input", "Volume by volume", "Joint", "Joint's time"], rows)
+    header = ["", "Input", "Volume by volume", "Joint", "Joint's time"]
+    print_table("RMS error with joint denoising, HU", header, rows)
 
 
 if __name__ == "__main__":

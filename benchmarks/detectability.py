@@ -1,5 +1,6 @@
 """Noise spectrum and low-contrast detectability on the LCD_CT phantom, slice by slice."""
 
+import argparse
 from collections.abc import Callable
 
 import numpy as np
@@ -7,11 +8,10 @@ import SimpleITK
 
 import fdsc
 import scans
-from baselines.library import bm3d_with_spectrum
 from fdsc.evaluation import Detectability, detectability, noise_power_spectrum, simulate
 from fdsc.evaluation.observer import separation
 from lesions import ball
-from results import cached, print_table
+from results import cached, plot_table, print_table
 from scans import Volume
 
 DOSES = (100, 55, 10)  # per cent
@@ -43,15 +43,21 @@ def tiles(centres: Volume) -> Volume:
     return centres.reshape(-1, 4, 32, 4, 32).swapaxes(2, 3).reshape(-1, 32, 32)
 
 
-def methods(dose: int) -> dict[str, Callable[[Volume], Volume]]:
-    """Each takes a whole slice and returns its centre. Only BM3D is told the noise."""
+Method = Callable[[Volume], Volume]  # takes a whole slice, and returns its centre
+
+
+def untouched(image: Volume) -> Volume:
+    return image[CENTRE]
+
+
+def method_for(name: str, dose: int) -> Method:
+    """Only BM3D is told the noise."""
+    if name == "fdsc":
+        return lambda image: fdsc.denoise(image)[CENTRE]
+    from baselines.library import bm3d_with_spectrum
+
     spectrum = noise_power_spectrum(tiles(uniform_slices(dose)[CENTRE])).plane
-    denoiser = fdsc.Denoiser(neighbours=False)
-    return {
-        "Input": lambda image: image[CENTRE],
-        "BM3D": lambda image: bm3d_with_spectrum(image[CENTRE].copy(), spectrum),
-        "fdsc": lambda image: denoiser(image)[CENTRE],
-    }
+    return lambda image: bm3d_with_spectrum(image[CENTRE].copy(), spectrum)
 
 
 @cached
@@ -63,7 +69,7 @@ def simulated_slices(dose: int) -> Volume:
     return (empty + noise * given.sigma / noise[CENTRE].std()).astype(np.float32)
 
 
-def observe(method: Callable[[Volume], Volume], slices: Volume) -> list[Detectability]:
+def observe(method: Method, slices: Volume) -> list[Detectability]:
     """Rate each insert. Every site is seen with and without it, in the same noise."""
     outputs = []
     for layout in (0, 1):
@@ -82,34 +88,35 @@ def observe(method: Callable[[Volume], Volume], slices: Volume) -> list[Detectab
     ]
 
 
-def print_noise() -> None:
+def print_noise(name: str) -> None:
     rows = []
     for dose in DOSES:
-        stacks = {
-            name: np.stack([method(image) for image in uniform_slices(dose)])
-            for name, method in methods(dose).items()
-        }
-        stacks["Simulated input"] = simulated_slices(dose)[CENTRE]
-        spectra = (noise_power_spectrum(tiles(stack)) for stack in stacks.values())
+        given = uniform_slices(dose)
+        denoised = np.stack(list(map(method_for(name, dose), given)))
+        stacks = given[CENTRE], simulated_slices(dose)[CENTRE], denoised
+        spectra = (noise_power_spectrum(tiles(stack)) for stack in stacks)
         rows.append([f"{dose}%", *(f"{s.sigma:.1f}, {s.mean_frequency:.3f}" for s in spectra)])
-    print_table("Noise: SD in HU, mean frequency in cycles/pixel", ["Dose", *stacks], rows)
+    title = f"Noise with {name}: SD in HU, and mean frequency in cycles/pixel"
+    print_table(title, ["Dose", "Input", "Simulated input", name], rows)
 
 
-def print_detectability() -> None:
+def print_detectability(name: str) -> None:
     random = np.random.default_rng(0)
-    rows, all_ratios = [], []
+    rows, ratios = [], []
     for dose in DOSES:
-        observed = {name: observe(m, simulated_slices(dose)) for name, m in methods(dose).items()}
-        for (insert, *_), *results in zip(INSERTS, *observed.values(), strict=True):
+        observed = [observe(m, simulated_slices(dose)) for m in (untouched, method_for(name, dose))]
+        for (insert, *_), *results in zip(INSERTS, *observed, strict=True):
             # The first row is the sample itself. All methods are resampled alike.
             picks = random.integers(2 * REALISATIONS, size=(RESAMPLINGS + 1, 2 * REALISATIONS))
             picks[0] = range(2 * REALISATIONS)
             d = np.array([[separation(r.present[p], r.absent[p]) for p in picks] for r in results])
-            all_ratios.append(d[1:] / d[0])
-            rows.append([f"{dose}%", insert, *map(with_error, [*d, *all_ratios[-1]])])
-    rows.append(["Mean", "", *[""] * len(observed), *map(with_error, np.mean(all_ratios, axis=0))])
-    header = ["Dose", "Insert", *observed, *(f"{name} / input" for name in list(observed)[1:])]
-    print_table("Detectability d′ ± standard error", header, rows)
+            ratios.append(d[1] / d[0])
+            rows.append([f"{dose}% dose, {insert}", *map(with_error, [*d, ratios[-1]])])
+    mean = with_error(np.mean(ratios, axis=0))
+    title = f"Detectability with {name}, ± one standard error"
+    header = ["", "d′ of the input", f"d′ with {name}", "Ratio"]
+    plot_table(f"detectability-{name.lower()}", title, header, [*rows, ["Mean", "", "", mean]])
+    print_table(f"Mean over doses and inserts with {name}", ["d′ over that of the input"], [[mean]])
 
 
 def with_error(resampled: Volume) -> str:
@@ -117,5 +124,8 @@ def with_error(resampled: Volume) -> str:
 
 
 if __name__ == "__main__":
-    print_noise()
-    print_detectability()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("method", nargs="?", choices=("fdsc", "BM3D"), default="fdsc")
+    chosen = parser.parse_args().method
+    print_noise(chosen)
+    print_detectability(chosen)

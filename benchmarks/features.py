@@ -167,7 +167,7 @@ if __name__ == "__main__":
             command("--help"), lambda: subprocess.run([sys.executable, "-c", ""])
         )
         print_table(
-            "Every feature",
+            "Time for each feature",
             ["", "Python", "Command", "C++", "C", "Peer or limit"],
             [
                 *core_rows(series, Path(name)),

@@ -1,4 +1,4 @@
-"""What readers measure on a chest scan, before and after denoising. Run by small_details.py."""
+"""What readers measure on a chest scan, before and after denoising."""
 
 import numpy as np
 from scipy import ndimage
@@ -23,8 +23,8 @@ EMPHYSEMA_THRESHOLD = -950
 
 OPTIONS = {
     "Default": {},
-    "Preset fast": {"preset": "fast"},
-    "Preset best": {"preset": "best"},
+    "`fast`": {"preset": "fast"},
+    "`best`": {"preset": "best"},
     "FD-SC2": {"method": "fdsc2"},
 }
 
@@ -89,25 +89,26 @@ def print_errors() -> None:
 
     true_volumes, true_share, true_scores = read(truth)
     header = [
+        "Noise added",
         "",
         f"Volume of {len(nodules)} nodules, %",
         f"Lung below −950 HU (true {true_share:.2f}%), points",
         f"Calcium score of {len(plaques)} inserts (true mean {true_scores.mean():.1f})",
     ]
+    rows = []
     for kernel, sigma in NOISES:
         noisy = low_dose(truth, kernel, sigma, pixel)
         images = {"Input": noisy} | {
             name: fdsc.denoise(noisy, spacing=(THICKNESS, pixel, pixel), **options)
             for name, options in OPTIONS.items()
         }
-        rows = []
         for name, image in images.items():
             volumes, share, scores = read(image)
             errors = 100 * (volumes / true_volumes - 1), scores - true_scores
             volume, score = (f"{np.abs(e).mean():.1f} ({e.mean():+.1f})" for e in errors)
-            rows.append([name, volume, f"{share - true_share:+.2f}", score])
-        title = f"Readers' measures, {sigma:g} HU of {kernel} noise: mean absolute error (bias)"
-        print_table(title, header, rows)
+            noise = f"{sigma:g} HU, {kernel}"
+            rows.append([noise, name, volume, f"{share - true_share:+.2f}", score])
+    print_table("Clinical measurements: mean absolute error (bias)", header, rows)
 
 
 def print_real_nodule() -> None:
@@ -130,6 +131,11 @@ def print_real_nodule() -> None:
     print_table("The real nodule", ["", "Area, mm²", "Core, HU", "Noise, HU"], rows)
     view = np.s_[z, y - 64 : y + 64, x - 90 : x + 38]
     picture = FOLDER / "real-nodule.png"
-    picture.unlink(missing_ok=True)
+    FOLDER.mkdir(exist_ok=True)
     save_preview(picture, noisy[view], images["Default"][view], window=NAMED_WINDOWS["Lung"])
     print(f"Its picture is {picture}")
+
+
+if __name__ == "__main__":
+    print_errors()
+    print_real_nodule()

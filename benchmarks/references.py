@@ -32,7 +32,7 @@ def gains(name: str, volumes: dict[str, scans.Volume]) -> list[list[str]]:
 if __name__ == "__main__":
     normal_dose = {name: scans.load(f"normal-dose/{name}") for name in SERIES}
     print_table(
-        "Gain over the input, dB",
+        "Fall of the error with each dictionary, dB",
         ["", "Method", "3 near", "3 far", "The series", "Another body part", "Built-in"],
         (row for name in SERIES for row in gains(name, normal_dose)),
     )

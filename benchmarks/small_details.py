@@ -1,5 +1,6 @@
-"""The contrast that denoising leaves to small lesions, and what it does to readers' measures."""
+"""The contrast that denoising leaves to small lesions."""
 
+import argparse
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -9,13 +10,12 @@ from numpy.typing import NDArray
 from scipy import ndimage, optimize
 
 import fdsc
-import readings
 import scans
 from baselines.library import bm3d_with_spectrum
 from fdsc.evaluation import noise_power_spectrum, simulate
 from lesions import ball, lung_mask, sites
 from paper_setup import ABDOMEN, LUNG, METHODS, Scene, denoise, volume
-from results import cached, print_table
+from results import cached, plot_table, print_table
 from scans import Volume
 
 PAPER_SIGMA = 20
@@ -128,22 +128,29 @@ def print_ct_noise(task: Task) -> None:
     )
     methods = {
         "Input": crop,
-        "Default": ours,
+        "fdsc, default": ours,
+        "fdsc, `fast`": partial(ours, preset="fast"),
+        "fdsc, `best`": partial(ours, preset="best"),
+        "fdsc, `grouped`": partial(ours, method="grouped"),
+        f"fdsc, `grouped`, strength {as_quiet:.2f}": partial(
+            ours, method="grouped", strength=as_quiet
+        ),
         f"BM3D, {share:.0%} put back": partial(bm3d, put_back=share),
-        f"Default, strength {strength:.2f}": partial(ours, strength=strength),
+        f"fdsc, strength {strength:.2f}": partial(ours, strength=strength),
         "BM3D": bm3d,
-        "Preset fast": partial(ours, preset="fast"),
-        "Preset best": partial(ours, preset="best"),
-        "`grouped`": partial(ours, method="grouped"),
-        f"`grouped`, strength {as_quiet:.2f}": partial(ours, method="grouped", strength=as_quiet),
-        "FD-SC2": partial(ours, method="fdsc2"),
+        "fdsc, FD-SC2": partial(ours, method="fdsc2"),
     }
     rows = []
     for name, method in methods.items():
         without = method(absent)
         kept = contrast_kept(task, method(present) - without, crop(added), kinds)
         rows.append([name, f"{remaining(without):.1f}", *kept])
-    print_table(f"{task.name}, CT noise: contrast kept", ["", "Noise, HU", *task.labels], rows)
+    plot_table(
+        task.name.lower().replace(" ", "-"),
+        f"{task.name}: the noise that is left, and the contrast that is kept",
+        ["", "Noise, HU", *task.labels],
+        rows,
+    )
 
 
 def matched(noise_at: Callable[[float], float], goal: float, ends: tuple[float, float]) -> float:
@@ -155,8 +162,8 @@ def matched(noise_at: Callable[[float], float], goal: float, ends: tuple[float, 
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--white", action="store_true", help="use the paper's noise and methods")
+    measure = print_white_noise if parser.parse_args().white else print_ct_noise
     for task in TASKS:
-        print_white_noise(task)
-        print_ct_noise(task)
-    readings.print_errors()
-    readings.print_real_nodule()
+        measure(task)

@@ -14,6 +14,13 @@ PRESETS = ("fast", "balanced", "best")
 # No choice of scenes, networks or constants was made on the last three.
 MATERIALS = ("foam", "sand", "wood", "alloy", "weave", "scaffold")
 SHAPE = (12, 128, 128)
+OPTIONS = {
+    "`grouped`": {"method": "grouped"},
+    "Default, no neighbours": {},
+    "Default": {"neighbours": True},
+    "Default, strength 2": {"neighbours": True, "strength": 2},
+    "`best`, strength 2": {"neighbours": True, "strength": 2, "preset": "best"},
+}
 
 
 @cached
@@ -32,29 +39,16 @@ def print_materials() -> None:
         truth = materials.sample(getattr(materials, name), SHAPE)
         for sigma in (40, 200):
             noisy = truth + ct_noise(SHAPE, sigma, 0.3)
-            results = [
-                fdsc.denoise(noisy, method="grouped"),
-                fdsc.denoise(noisy),
-                fdsc.denoise(noisy, neighbours=True),
-            ]
-            results += [fdsc.denoise(noisy, preset=p, strength=2, neighbours=True) for p in PRESETS]
+            results = (fdsc.denoise(noisy, **options) for options in OPTIONS.values())
             gains = [decibels(noisy, result, truth) for result in results]
             labels.append(f"{name}, {sigma} HU")
             rows.append(
                 [fdsc.noise_sigma(noisy) / sigma, *gains, plain_filters(noisy, truth, sigma)]
             )
-    header = [
-        "",
-        "σ read",
-        "`grouped`",
-        "Slice by slice",
-        "Default",
-        *(f"`{p}`, strength 2" for p in PRESETS),
-    ]
     lines = zip([*labels, "Mean"], [*rows, np.mean(rows, 0)], strict=True)
     print_table(
-        "Materials: gain over the input, dB",
-        [*header, "3-D TV or Gaussian"],
+        "Materials: σ read over the true σ, and gain over the input in dB",
+        ["", "σ read", *OPTIONS, "3-D TV or Gaussian"],
         ([label, f"{row[0]:.2f}", *(f"{gain:.1f}" for gain in row[1:])] for label, row in lines),
     )
 

@@ -38,7 +38,7 @@ if __name__ == "__main__":
         [np.rot90((clean, elsewhere)[z % 2][z], z // 2) for z in range(len(clean))]
     )
     print_table(
-        "PSNR of the default, dB",
+        "PSNR of the default on thin slices, dB",
         ["", "Slice by slice", "With neighbours", "Gain"],
         [
             gain_row("Slices 1.25 mm apart", clean, noise),
@@ -55,7 +55,7 @@ if __name__ == "__main__":
     power = np.abs(np.fft.fft2(ct_noise((400, *clean.shape[1:]), SIGMA, 0.3, seed=1))) ** 2
     results.append(bm4d_with_spectrum(clean + noise, power.mean(0) / clean[0].size))
     print_table(
-        "PSNR at a strength of 2, dB",
+        "PSNR on thin slices at a strength of 2, dB",
         [*(f"`{preset}`" for preset in PRESETS), "BM4D, told the spectrum"],
         [[f"{psnr(result, clean):.2f}" for result in results]],
     )
