@@ -65,7 +65,9 @@ def show(rows: list[list[str]]) -> None:
     """The input's scores would squeeze the others together, so they stand in the headings."""
     (_, *of_input), *results = rows
     measures = ("PSNR in dB", "Held-out PSNR", "SSIM", "RMSE in HU")
-    header = [f"{measure}, input {value}" for measure, value in zip(measures, of_input, strict=True)]
+    header = [
+        f"{measure}, input {value}" for measure, value in zip(measures, of_input, strict=True)
+    ]
     plot_table("quality", "Quarter dose, scored against full dose", ["", *header], results)
     psnr = {name: value for name, value, *_ in rows}
     print_table("PSNR at a quarter dose", ["", "dB"], ([name, psnr[name]] for name in HEADLINE))

@@ -61,7 +61,8 @@ def _printed(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Print a Markdown table under a heading, and put it into the manual."""
-    publish(title, f"{_printed(title, header, rows)}\n\n{caption(title)}")
+    if not publish(title, f"{_printed(title, header, rows)}\n\n{caption(title)}"):
+        print(f"No page asks for: {title}", file=sys.stderr)
 
 
 def plot_table(

@@ -27,10 +27,11 @@ exclude_patterns = [".*", "build*"]
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
+smartquotes = False  # they would join the hyphens of an option
 default_role = "code"
 autodoc_default_options = {"members": True}
-autodoc_typehints = "description"
-autodoc_typehints_description_target = "documented_params"
+autodoc_typehints = "none"  # NumPy's ArrayLike alone would fill three lines
+napoleon_attr_annotations = False
 napoleon_use_ivar = True
 
 html_theme = "furo"
@@ -47,7 +48,8 @@ def as_mathml(page: str) -> str:
         lambda tex: f'<div class="math-wrapper">{convert(tex[1], display="block")}</div>',
         page,
     )
-    return re.sub(r"\$`(.+?)`\$", lambda tex: convert(tex[1]), page)
+    page = re.sub(r"\$`(.+?)`\$", lambda tex: convert(tex[1]), page)
+    return page.replace("<mo>&#x0005E;", "<mo>&#x002C6;")  # a hat, not a caret
 
 
 def adapt(app: Sphinx, name: str, source: list[str]) -> None:
