@@ -37,6 +37,8 @@ napoleon_use_ivar = True
 html_theme = "furo"
 html_title = f"fdsc {release}"
 html_extra_path = ["index.html"]
+html_static_path = ["style.css"]
+html_css_files = ["style.css"]
 html_copy_source = False
 html_show_copyright = False
 
