@@ -84,8 +84,9 @@ def draw_spectra(noisy: Volume, truth: Volume) -> None:
         ("Default", OURS, fdsc.denoise(noisy)),
     ]:
         nps = evaluate(image, truth=truth, pixel_size=PIXEL_SIZE).noise["image"]
-        absolute.plot(nps.frequency, nps.power, color=colour, label=label)
-        relative.plot(nps.frequency, nps.power / nps.power.max(), color=colour)
+        frequency, power = nps.frequency[1:], nps.power[1:]  # no ROI shows the power at 0
+        absolute.plot(frequency, power, color=colour, label=label)
+        relative.plot(frequency, power / power.max(), color=colour)
     absolute.set(xlabel="Cycles/mm", ylabel="NPS, HU² mm²")
     relative.set(xlabel="Cycles/mm", ylabel="NPS over its peak")
     absolute.legend()

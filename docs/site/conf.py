@@ -27,7 +27,6 @@ exclude_patterns = [".*", "build*"]
 
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 3
-smartquotes = False  # they would join the hyphens of an option
 default_role = "code"
 autodoc_default_options = {"members": True}
 autodoc_typehints = "none"  # NumPy's ArrayLike alone would fill three lines
