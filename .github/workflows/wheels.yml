@@ -25,14 +25,14 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version-file: .python-version
       - run: python -m pip install "cibuildwheel==4.4.*"
       - name: Build each wheel, and run the main job with it
         run: python -m cibuildwheel --output-dir wheelhouse
       - name: Run the Python tests with one of them
         shell: bash
         run: |
-          wheels=(wheelhouse/*-cp313-*.whl)
+          wheels=(wheelhouse/*-cp314-*.whl)
           python -m pip install "${wheels[0]}[test]"
           python -m pytest
       - uses: actions/upload-artifact@v5

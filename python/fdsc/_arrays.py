@@ -1,14 +1,15 @@
 """Denoising arrays as people have them: NumPy's, Dask's and PyTorch's, of any dimensions."""
 
 import sys
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fdsc import _arguments as arguments
-from fdsc._arguments import Progress
+from fdsc._arguments import Array, Progress
 from fdsc._engine import Engine
-from fdsc._series import Series, is_lazy, is_tensor, slices_first
+from fdsc._series import Series, is_lazy, is_tensor, slices_first, with_checked_maps
 
 
 def denoise_array(
@@ -21,6 +22,20 @@ def denoise_array(
         raise ValueError(f"joint denoising needs an image of (t, z, y, x), not shape {shape}")
     result = turned_back(_in_volumes(engine, series, arguments.callback(progress)))
     return sys.modules["torch"].from_numpy(result) if is_tensor(given.image) else result
+
+
+def denoise_part(engine: Engine, given: Series, wanted: slice, progress: Progress | None) -> Array:
+    """Some slices of a volume in memory."""
+    image = arguments.image_array(given.image)
+    if image.ndim != 3 + engine.joint:
+        raise ValueError(f"volume must be {3 + engine.joint}-D, not of shape {image.shape}")
+    if not isinstance(wanted, slice):
+        raise TypeError(f"wanted must be a slice, not {type(wanted).__name__}")
+    chosen = range(len(image))[wanted]
+    if not chosen or chosen.step != 1:
+        raise ValueError(f"wanted must be some of the {len(image)} slices in a row, not {wanted}")
+    series = with_checked_maps(replace(given, image=image), image.shape)
+    return engine.part(series, slice(chosen.start, chosen.stop), arguments.callback(progress))
 
 
 def _in_volumes(engine: Engine, series: Series, progress: Progress | None) -> Any:

@@ -1,11 +1,11 @@
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeAlias, overload
+from typing import Any, ClassVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-_Array: TypeAlias = NDArray[Any]
-_Progress: TypeAlias = Callable[[float], object] | None
+type _Array = NDArray[Any]
+type _Progress = Callable[[float], object] | None
 
 max_side: int
 max_slice_pixels: int

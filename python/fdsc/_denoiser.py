@@ -6,7 +6,7 @@ from typing import Literal
 from numpy.typing import ArrayLike
 
 from fdsc._arguments import Array, Progress
-from fdsc._arrays import denoise_array
+from fdsc._arrays import denoise_array, denoise_part
 from fdsc._dictionary import Dictionary
 from fdsc._engine import Engine
 from fdsc._noise import NoiseModel
@@ -92,6 +92,31 @@ class Denoiser:
         """Denoise a slice, a volume or several volumes. `denoise` describes the arguments."""
         series = Series(image, mask, noise_level, spacing)
         return denoise_array(self._engine, series, axis, progress)  # type: ignore[no-any-return]
+
+    def part(
+        self,
+        volume: ArrayLike,
+        wanted: slice,
+        *,
+        mask: ArrayLike | None = None,
+        spacing: Sequence[float] | None = None,
+        noise_level: ArrayLike | None = None,
+        progress: Progress | None = None,
+    ) -> Array:
+        """Return `self(volume)[wanted]`, at the cost of those slices alone.
+
+        Parameters
+        ----------
+        volume : array_like
+            `(z, y, x)` in memory; with `joint`, `(z, t, y, x)`. The slices that are not wanted
+            serve only as neighbours, and to measure the NPS.
+        wanted : slice
+            One or more slices in a row.
+        mask, spacing, noise_level, progress : optional
+            These are as in `denoise`.
+        """
+        series = Series(volume, mask, noise_level, spacing)
+        return denoise_part(self._engine, series, wanted, progress)
 
     def stream(
         self,

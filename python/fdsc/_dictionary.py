@@ -159,7 +159,7 @@ class Dictionary:
         side = self.patch_size
         return f"<fdsc.Dictionary: {len(self)} atoms of {side}x{side}, {self.groups} groups>"
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Dictionary"], tuple[bytes]]:
+    def __reduce__(self) -> tuple[Callable[[bytes], Dictionary], tuple[bytes]]:
         return _from_bytes, (self._core.to_bytes(),)
 
 

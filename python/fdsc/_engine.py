@@ -50,7 +50,7 @@ class Engine:
     def reach(self, spacing: Sequence[float] | None) -> int:
         return self._core.reach(*arguments.stack_spacing(spacing))
 
-    def fitted_to(self, shape: tuple[int, ...], read: SampleReader) -> "Engine":
+    def fitted_to(self, shape: tuple[int, ...], read: SampleReader) -> Engine:
         """The same, with a series' noise model if it would measure one on each call."""
         if not self._core.measures_spectrum():
             return self

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,7 +16,6 @@ from fdsc._series import Series, mask_bytes, slices_first
 
 # Gives some slices of a series, and their mask.
 SampleReader = Callable[[list[int]], tuple[Array, Array | None]]
-Measure = TypeVar("Measure", float, _core.NoiseModel)
 
 _SPECTRUM_SHAPE = (_core.NoiseModel.spectrum_size,) * 2
 
@@ -92,7 +91,7 @@ def from_core(model: _core.NoiseModel, levels: NDArray[np.float32] | None = None
     return NoiseModel(model.sigma, spectrum, np.empty(0, np.float32) if levels is None else levels)
 
 
-def from_samples(
+def from_samples[Measure: (float, _core.NoiseModel)](
     measure: Callable[..., Measure], shape: tuple[int, ...], read: SampleReader, *settings: Any
 ) -> Measure:
     """What the core would measure on a whole series, from just the slices that it needs."""

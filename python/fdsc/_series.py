@@ -20,7 +20,7 @@ class Series:
     noise_level: Any = None
     spacing: Sequence[float] | None = None
 
-    def changed(self, change: Callable[[Any], Any], dimensions: int = 1) -> "Series":
+    def changed(self, change: Callable[[Any], Any], dimensions: int = 1) -> Series:
         """With a change made to the image and to each map, if it has so many dimensions."""
         image, mask, level = (
             change(part) if np.ndim(part) >= dimensions else part

@@ -84,7 +84,7 @@ def omp(
     tol: ArrayLike | None = None,
     max_nonzero: int | None = None,
     threads: int | None = None,
-) -> "csr_array":
+) -> csr_array:
     """Find sparse codes by orthogonal matching pursuit (OMP), so that `signals ≈ codes @ atoms`.
 
     Parameters

@@ -102,11 +102,27 @@ class Recorded(list):
         return super().__getitem__(index)
 
 
+@pytest.mark.parametrize("method", ["learned", "grouped"])
+@pytest.mark.parametrize("wanted", [slice(0, 1), slice(2, 5), slice(-2, None)])
+def test_a_part_has_the_whole_volumes_pixels(method, wanted):
+    volume = thin_stack(7, 48) + ct_noise((7, 48, 48), 40)
+    options = {"spacing": THIN, "mask": distance(48) < 23}
+    denoiser = fdsc.Denoiser(method=method)
+    part = denoiser.part(volume, wanted, **options)
+    assert_array_equal(part, denoiser(volume, **options)[wanted])
+
+
+@pytest.mark.parametrize("wanted", [slice(3, 9), slice(0, 3, 2), slice(2, 1), 1])
+def test_a_part_is_some_slices_in_a_row(wanted):
+    with pytest.raises((ValueError, TypeError), match="wanted must be"):
+        fdsc.Denoiser().part(np.zeros((3, 8, 8)), wanted)
+
+
 @pytest.mark.parametrize(("method", "sampled"), [("learned", 0), ("grouped", 8)])
 def test_a_stream_gives_the_arrays_pixels_and_reads_ahead_only_a_little(
     method, sampled, monkeypatch
 ):
-    monkeypatch.setattr("fdsc._stream._PIXELS_A_THREAD", 1)
+    monkeypatch.setattr("fdsc._stream.PIXELS_A_THREAD", 1)
     volume = thin_stack(27, 48) + ct_noise((27, 48, 48), 40)
     options = {"spacing": THIN, "mask": distance(48) < 23}
     denoiser, slices = fdsc.Denoiser(method=method), Recorded(volume)

@@ -90,7 +90,7 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
     return int(reporter.is_unheard)
 
 
-def _size(scan: "Scan") -> str:
+def _size(scan: Scan) -> str:
     """Describe the slices of all stacks, which are measured together."""
     from fdsc.io import FileError
 
@@ -100,7 +100,7 @@ def _size(scan: "Scan") -> str:
     return " x ".join(map(str, (len(scan), *size)))
 
 
-def _check_alike(scan: "Scan", image: "Scan") -> None:
+def _check_alike(scan: Scan, image: Scan) -> None:
     """Refuse a scan whose pixels do not correspond to the image's."""
     import numpy as np
 

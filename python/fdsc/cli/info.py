@@ -63,12 +63,12 @@ def run(args: argparse.Namespace, reporter: Reporter) -> int:
     return int(bool(listed["failed"]) or reporter.is_unheard)
 
 
-def _dictionary_facts(dictionary: "Dictionary") -> dict[str, Any]:
+def _dictionary_facts(dictionary: Dictionary) -> dict[str, Any]:
     names = ("patch_size", "groups", "format_version", "digest")
     return {"atoms": len(dictionary)} | {name: getattr(dictionary, name) for name in names}
 
 
-def _scan_facts(scan: "Scan") -> dict[str, Any]:
+def _scan_facts(scan: Scan) -> dict[str, Any]:
     return {
         "path": str(scan.path),
         "series": scan.name,
@@ -83,7 +83,7 @@ def _scan_facts(scan: "Scan") -> dict[str, Any]:
     }
 
 
-def describe_dictionary(dictionary: "Dictionary") -> str:
+def describe_dictionary(dictionary: Dictionary) -> str:
     """Summarise a dictionary in one line."""
     size = dictionary.patch_size
     return (
@@ -92,7 +92,7 @@ def describe_dictionary(dictionary: "Dictionary") -> str:
     )
 
 
-def _describe_scan(scan: "Scan", alone: bool) -> list[str]:
+def _describe_scan(scan: Scan, alone: bool) -> list[str]:
     """Give what `--select` goes by too, and a file by which to tell the scans of one folder."""
     made, (first, *others) = scan.reconstruction(), scan.files
     volumes = Counter(map(_describe_stack, scan.stacks))
@@ -107,7 +107,7 @@ def _describe_scan(scan: "Scan", alone: bool) -> list[str]:
     return [heading, *(f"  {fact}" for fact in (*facts, scan.gap) if fact)]
 
 
-def _describe_stack(stack: "Stack") -> str:
+def _describe_stack(stack: Stack) -> str:
     count, rows, columns = stack.grid.shape
     facts = [f"{count} slice{'s' * (count > 1)} of {rows}x{columns}"]
     if spacing := stack.spacing:

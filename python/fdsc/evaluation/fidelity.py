@@ -86,7 +86,7 @@ def compare_alike(images: Sequence[Slices], truth: Slices, window: Window) -> li
 
     def score(_: int, *planes: Floats) -> list[tuple[float, ...]]:
         *tests, true = map(without_padding, planes)
-        true[np.isnan(tests).any(axis=0)] = np.nan
+        true[np.isnan(np.array(tests)).any(axis=0)] = np.nan
         inside = object_mask(true)
         errors = ((test - true)[inside] for test in tests)
         return [

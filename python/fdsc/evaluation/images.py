@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +14,6 @@ from fdsc._arguments import is_masked, number
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
-Result = TypeVar("Result")
 
 LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
 DRAWN_NOISE = 1 / 250  # of its range; what may be misread as noise in a drawn phantom
@@ -50,7 +49,7 @@ def matching(*images: Slices) -> list[Slices]:
     return stacks
 
 
-def each_slice(work: Callable[..., Result], *stacks: Slices) -> Iterator[Result]:
+def each_slice[Result](work: Callable[..., Result], *stacks: Slices) -> Iterator[Result]:
     """Yield ``work(z, *slices)`` in order. Only the calling thread reads; several others work."""
     count = len(stacks[0])
     threads = max(1, min(_core.default_threads(), PIXELS_AT_ONCE // np.size(stacks[0][0])))

@@ -90,7 +90,7 @@ def _paint_trunk(canvas: _Canvas, random: np.random.Generator) -> None:
     for value, scale in [(MUSCLE, 1), (-30, 0.968), (MUSCLE, 0.958)]:
         canvas.outline(WALL, value, scale, mirror=True)
     canvas.outline(CAVITY, FAT, mirror=True)
-    for x, y, radius in random.uniform((-70, -75, 0.5), (112, 20, 1.5), (70, 3)):
+    for x, y, radius in random.uniform((-70, -75, 0.5), (112, 20, 1.5), (70, 3)).tolist():
         if (x / 125) ** 2 + (y / 85) ** 2 < 1:  # mesenteric vessels
             canvas.ellipse(x + 1j * y, radius * random.uniform(1, 2.5), radius, 70, 40 * x)
     for side in (-1, 1):

@@ -149,7 +149,8 @@ def flat_regions(slices: list[Floats]) -> list[tuple[int, slice, slice]]:
         mean, square = (scipy.ndimage.uniform_filter(smooth**k, side) for k in (1, 2))
         roughness = np.sqrt((square - mean**2).clip(ROUNDING**2 * square.max()))
         step = side // 4
-        return [(roughness[y, x], z, y, x) for y, x in np.argwhere(inside[::step, ::step]) * step]
+        centres = np.argwhere(inside[::step, ::step]) * step
+        return [(roughness[y, x], z, y, x) for y, x in centres.tolist()]
 
     found = [region for regions in each_slice(regions_in, slices) for region in regions]
     if not found:

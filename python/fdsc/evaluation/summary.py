@@ -101,7 +101,9 @@ class Evaluation:
             )
         label_width, *widths = (max(map(len, column)) for column in zip(*table, strict=True))
         lines = (
-            "   ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]).rstrip()
+            "   ".join(
+                [label.ljust(label_width), *map(str.rjust, cells, widths, strict=True)]
+            ).rstrip()
             for label, *cells in table
         )
         return "\n".join(lines)

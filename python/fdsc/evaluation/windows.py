@@ -38,7 +38,7 @@ def automatic_window(image: ArrayLike) -> Window:
 
 def removed_window(removed: ArrayLike) -> Window:
     """A window about zero that holds nearly all of a difference image."""
-    sizes = np.abs(removed)
+    sizes = np.abs(np.asarray(removed))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     limit = float(f"{np.percentile(sizes, 99.5):.2g}") if sizes.size else 1.0
     return -limit, limit

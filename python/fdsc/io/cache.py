@@ -4,12 +4,10 @@ import os
 import threading
 from collections.abc import Callable, Hashable
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from fdsc import _core
 from fdsc._stream import PIXELS_A_THREAD
-
-T = TypeVar("T")
 
 MOST_THREADS = 8  # one thread that writes cannot keep up with more
 MOST_KEPT = 1024  # slices, however small they are
@@ -28,7 +26,7 @@ def between_read_and_write(pixels: int) -> int:
     return min(MOST_KEPT, max(1, (batch + 2 * pixels_in_flight(threads)) // pixels))
 
 
-class Cache(Generic[T]):
+class Cache[T]:
     """The latest few values that were made. It is pickled empty, and is safe across a fork."""
 
     def __init__(self, capacity: int = 1) -> None:

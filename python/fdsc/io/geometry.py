@@ -102,12 +102,12 @@ class Grid:
         affine[:3, :3], affine[:3, 3] = self.steps, 0 if self.origin is None else self.origin
         return affine
 
-    def with_spacing(self, spacing: Sequence[float]) -> "Grid":
+    def with_spacing(self, spacing: Sequence[float]) -> Grid:
         """Return it with another ``(z, y, x)`` voxel size. Uneven slices stay uneven."""
         depths = self.depths if self.uneven else ()
         return replace(self, sizes=tuple(spacing), has_unit=True, depths=depths)
 
-    def runs(self) -> Iterator["Grid"]:
+    def runs(self) -> Iterator[Grid]:
         """Cut it, in order, into regular stacks of different places and single slices."""
         if not self.depths:
             yield self
@@ -120,7 +120,7 @@ class Grid:
             yield Grid((count, *self.shape[1:]), (step, *self.sizes[1:]), self.has_unit)
             start += count
 
-    def coincides_with(self, other: "Grid") -> bool:
+    def coincides_with(self, other: Grid) -> bool:
         """Tell whether two stacks have their voxels in the same places."""
         ours, theirs = self.affine, other.affine
         if ours is None or theirs is None:
@@ -150,7 +150,7 @@ class Axes:
             origin = np.pad(self.origin, (0, 3 - len(self.origin)))
             object.__setattr__(self, "origin", origin if all(abs(origin) < LONGEST) else None)
 
-    def in_unit(self, *units: float | None, signs: Array | None = None) -> "Axes":
+    def in_unit(self, *units: float | None, signs: Array | None = None) -> Axes:
         """Convert from a unit, or one for each coordinate, given as `millimetres` returns it.
 
         `signs` turn the header's coordinates into DICOM's.

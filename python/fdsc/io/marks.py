@@ -67,7 +67,7 @@ class Mark:
         return f"fdsc{self.kind[0].upper()}{self.source}"
 
     @classmethod
-    def parse(cls, text: str | bytes) -> "Mark | None":
+    def parse(cls, text: str | bytes) -> Mark | None:
         """Return the mark that `text` starts with, in either length."""
         found = _MARK.match(text if isinstance(text, str) else text.decode("latin-1"))
         return cls(_SPELLINGS[found[1]], found[2]) if found else None

@@ -12,7 +12,7 @@ import numpy as np
 
 from fdsc.io import formats
 from fdsc.io.errors import FileError, NotAScanError
-from fdsc.io.geometry import RAS, Axes, Grid, unit_normal
+from fdsc.io.geometry import RAS, Axes, Grid
 from fdsc.io.marks import Derivation, Mark
 from fdsc.io.plane import Array
 from fdsc.io.scan import LABEL_MAP, Scan
@@ -88,8 +88,8 @@ def _place(header: Any, grid: Grid) -> None:
     code = "aligned" if grid.origin is None else "scanner"
     header.set_sform(affine, code)
     # A qform holds no shear, but ITK needs one even for the little that rounded positions give.
-    upright, normal = affine.copy(), unit_normal(*(grid.directions.T[:2] * RAS))
-    upright[:3, 2] = normal * (normal @ affine[:3, 2])
+    upright, normal = affine.copy(), np.cross(affine[:3, 0], affine[:3, 1])
+    upright[:3, 2] = normal * (normal @ affine[:3, 2]) / (normal @ normal)
     drift = np.linalg.norm(upright - affine) * (grid.shape[0] - 1)
     is_tilted = drift > np.linalg.norm(affine[:3, 0]) / 2
     header.set_qform(affine if is_tilted else upright, "unknown" if is_tilted else code)

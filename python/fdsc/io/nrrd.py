@@ -145,7 +145,7 @@ def _parse(path: Path, name: str, value: str) -> Any:
     try:
         with np.errstate(invalid="raise"):
             return nrrd.read_header([_MAGIC, f"{name}: {text}"])[name]
-    except (nrrd.errors.NRRDError, ValueError, IndexError, ArithmeticError):
+    except nrrd.errors.NRRDError, ValueError, IndexError, ArithmeticError:
         raise FileError(path, f"its {name} cannot be read: {value[:80]!r}") from None
 
 

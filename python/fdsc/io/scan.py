@@ -57,7 +57,7 @@ class Stack:
     (5, 5, (8, 8))
     """
 
-    scan: "Scan"
+    scan: Scan
     start: int
     grid: Grid
 
@@ -67,7 +67,7 @@ class Stack:
         return self.grid.spacing
 
     @property
-    def runs(self) -> list["Stack"]:
+    def runs(self) -> list[Stack]:
         """These are its evenly spaced parts, in order. An evenly spaced stack has only one."""
         return _stacks(self.scan, self.start, list(self.grid.runs()))
 
@@ -89,7 +89,7 @@ def _position(index: int, count: int) -> int:
     return index % count
 
 
-def _stacks(scan: "Scan", start: int, grids: list[Grid]) -> list[Stack]:
+def _stacks(scan: Scan, start: int, grids: list[Grid]) -> list[Stack]:
     starts = itertools.accumulate((grid.shape[0] for grid in grids), initial=start)
     return [Stack(scan, first, grid) for first, grid in zip(starts, grids, strict=False)]
 

@@ -174,5 +174,5 @@ def _unsurveyed(folder: Folder, cause: str) -> tuple[bool, list[Finding]]:
     return _survey(replace(folder, names=[], error=cause))
 
 
-def _is_dicom(finding: Finding) -> TypeGuard["DicomSeries"]:
+def _is_dicom(finding: Finding) -> TypeGuard[DicomSeries]:
     return isinstance(finding, Scan) and finding.format == formats.DICOM.name

@@ -33,7 +33,7 @@ _SAVE_AS = "Save as: no extension for a folder of slices, or .nii.gz, .nrrd, .mh
 class Panel(QWidget):
     """What "Denoise CT" in the Plugins menu opens."""
 
-    def __init__(self, napari_viewer: "napari.Viewer") -> None:
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
         self._dims, self._layers = napari_viewer.dims, napari_viewer.layers
         self.picker, self.controls = Picker(self._layers), Controls()

@@ -73,8 +73,7 @@ class Volume:
         around = range(self.depth)[max(wanted.start - reach, 0) : wanted.stop + reach]
         window = self._read(volume, around)
         inner = slice(wanted.start - around.start, wanted.stop - around.start)
-        after = denoiser(window, spacing=self.spacing, axis=0, progress=progress)[inner]
-        return window[inner], after
+        return window[inner], denoiser.part(window, inner, spacing=self.spacing, progress=progress)
 
     def _read(self, volume: tuple[int, ...], wanted: range) -> Array:
         """Keeps what it last read, since decoding a lazy slice may take longer than denoising."""

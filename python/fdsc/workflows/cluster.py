@@ -45,7 +45,7 @@ class Cluster(Runner):
             self._client = distributed.Client(
                 address, timeout=CONNECT_SECONDS, set_as_default=False
             )
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise ConnectionError(f"{address}: no Dask scheduler answers there") from None
         if not self._client.nthreads():
             notify(f"{address}: waiting for a worker")
@@ -56,7 +56,7 @@ class Cluster(Runner):
             yield
         except ImportError as error:
             raise ValueError(f"{self._address}: a worker cannot import {error.name}") from None
-        except (CancelledError, OSError, self._dask.client.ClosedClientError):
+        except CancelledError, OSError, self._dask.client.ClosedClientError:
             cause = "lost the scheduler; run again to resume"
             raise ConnectionError(f"{self._address}: {cause}") from None
 

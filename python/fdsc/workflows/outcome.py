@@ -49,13 +49,13 @@ class Outcome:
     account: Account | None = None  # if a result was written at `path`
 
     @classmethod
-    def made(cls, result: Path, account: Account) -> "Outcome":
+    def made(cls, result: Path, account: Account) -> Outcome:
         """Return the outcome of a scan that has got its result."""
         status = Status.UNCHANGED if account.unchanged else Status.DONE
         return cls(status, result, account.unchanged, account)
 
     @classmethod
-    def of(cls, error: FileError) -> "Outcome":
+    def of(cls, error: FileError) -> Outcome:
         """Return the outcome of what was skipped or has failed."""
         status = Status.SKIPPED if isinstance(error, NotAScanError) else Status.FAILED
         return cls(status, error.path, error.cause)

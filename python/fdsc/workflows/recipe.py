@@ -50,7 +50,7 @@ class Settings:
             raise ValueError("give --noise-level for CT noise or --noise for white noise, not both")
         self._denoiser(fdsc.Dictionary.builtin() if self.references or self.dictionary else None)
 
-    def prepare(self, progress: Callable[[float], None] | None = None) -> "Recipe":
+    def prepare(self, progress: Callable[[float], None] | None = None) -> Recipe:
         """Load or build the dictionary, and prepare the denoiser."""
         dictionary = None
         if self.references:
@@ -70,7 +70,7 @@ class Settings:
         choices = ", ".join(f"{k} {v}" for k, v in described.items())
         return Recipe(self, denoiser, choices.replace("_", " "), fdsc.__version__, weights)
 
-    def _denoiser(self, dictionary: "fdsc.Dictionary | None") -> "fdsc.Denoiser":
+    def _denoiser(self, dictionary: fdsc.Dictionary | None) -> fdsc.Denoiser:
         options = {name: value for name, value in self.options.items() if name not in _PER_CALL}
         if isinstance(options.get("noise"), Path):
             options["noise"] = fdsc.NoiseModel.load(options["noise"])
@@ -82,7 +82,7 @@ class Recipe:
     """A denoiser, and a description that changes whenever its results would."""
 
     settings: Settings
-    denoiser: "fdsc.Denoiser"
+    denoiser: fdsc.Denoiser
     choices: str  # without any path
     version: str
     weights: str  # their digest

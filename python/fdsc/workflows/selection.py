@@ -23,7 +23,7 @@ class Condition:
     wanted: str | tuple[float, float]
 
     @classmethod
-    def parse(cls, text: str) -> "Condition":
+    def parse(cls, text: str) -> Condition:
         """Read ``KEY=VALUE``."""
         key, _, value = (part.strip().casefold() for part in text.partition("="))
         if key not in KEYS or not value:
@@ -52,7 +52,7 @@ class Selection:
 
     conditions: Sequence[Condition] = ()
 
-    def why_not(self, scan: "Scan") -> str:
+    def why_not(self, scan: Scan) -> str:
         """Say by which key a scan is left out, without quoting its header; else nothing."""
         found = scan.reconstruction() if self.conditions else None
         for key in KEYS:

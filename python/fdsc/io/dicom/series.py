@@ -68,12 +68,12 @@ class DicomSeries(Scan):
                 recipe_in(text(dataset, "DerivationDescription")) if self.mark else "",
             )
 
-    def is_continued_by(self, other: "DicomSeries") -> bool:
+    def is_continued_by(self, other: DicomSeries) -> bool:
         """Tell whether another folder holds more of this series, rather than a version of it."""
         same = self._series == other._series and bool(self._series[0])
         return same and self._places().isdisjoint(other._places())
 
-    def joined(self, other: "DicomSeries") -> "DicomSeries":
+    def joined(self, other: DicomSeries) -> DicomSeries:
         """Return both parts as one series."""
         folder = Path(os.path.commonpath([self.path, other.path]))
         whole = DicomSeries(folder, self._headers + other._headers)

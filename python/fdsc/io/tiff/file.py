@@ -1,10 +1,7 @@
 """TIFF pictures and stacks, page by page."""
 
 import math
-import os
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,15 +21,6 @@ from fdsc.io.tiff import imagej, ome, writer
 
 _METRIC = {RESUNIT.CENTIMETER: 10.0, RESUNIT.MILLIMETER: 1.0, RESUNIT.MICROMETER: 1e-3}
 _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR)
-
-# A fork waits for it: in Python 3.11, tifffile's cached properties hold locks that all files share.
-_IN_TIFFFILE = threading.Lock()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        before=_IN_TIFFFILE.acquire,
-        after_in_parent=_IN_TIFFFILE.release,
-        after_in_child=_IN_TIFFFILE.release,
-    )
 
 
 class TiffFile(Scan):
@@ -118,10 +106,8 @@ open_file = TiffFile
 export = writer.export
 
 
-@contextmanager
-def _open(file: Any) -> Iterator[Any]:
-    with _IN_TIFFFILE, tifffile.TiffFile(file, is_ome=False) as tiff:  # OME may link to other files
-        yield tiff
+def _open(file: Any) -> Any:
+    return tifffile.TiffFile(file, is_ome=False)  # OME may link to other files
 
 
 def _check_grey(path: Path, page: Any) -> None:
