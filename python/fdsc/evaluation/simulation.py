@@ -142,7 +142,7 @@ def simulate_slices(
         inside = object_mask(plane)
         if not inside.any():
             return original
-        level: Array | float
+        level: NDArray[np.floating] | float
         if sigma is None:
             own = estimate_noise(plane, threads=1)
             photons = _without_anatomy(own.spectrum)
