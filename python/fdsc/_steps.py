@@ -84,7 +84,7 @@ def omp(
     tol: ArrayLike | None = None,
     max_nonzero: int | None = None,
     threads: int | None = None,
-) -> csr_array:
+) -> "csr_array":  # noqa: UP037 (SciPy is slow to import, and `help` reads this)
     """Find sparse codes by orthogonal matching pursuit (OMP), so that `signals ≈ codes @ atoms`.
 
     Parameters

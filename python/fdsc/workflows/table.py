@@ -5,11 +5,11 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from fdsc._gate import Document
+from fdsc._permissions import restrict
 from fdsc.io.errors import FileError
 from fdsc.io.scan import Scan
 from fdsc.io.walk import JOURNAL, TABLE, natural_order
@@ -37,8 +37,8 @@ class Table:
         self._source, self._target = source, target
         self._rows: dict[tuple[str, str], Row] = {}
         self._passed_over: list[Row] = []
-        self._sources = [source, target / JOURNAL]  # which guards the rows of earlier runs
-        self.file = TableFile(target / TABLE, overwrite=True)
+        self._places = [target / JOURNAL]  # which guards the rows of earlier runs
+        self.file = TableFile(target / TABLE, overwrite=True, sources=[source])
 
     def row(self, outcome: Outcome, scan: Scan | None) -> Row:
         """Describe what became of a scan, or of a file that is none."""
@@ -65,7 +65,7 @@ class Table:
 
         Paths may name patients, so the table is no more readable than the `place` it tells of.
         """
-        self._sources.append(place)
+        self._places.append(place)
         if row["status"] == Status.SKIPPED:  # which takes nothing from an earlier result
             self._passed_over.append(row)
         else:
@@ -75,9 +75,10 @@ class Table:
         """Write its rows, and those of `earlier` results whose scans this run did not take."""
         rows = {_key(row): row for row in (*self._passed_over, *earlier)} | self._rows
         with (
-            replace(self.file, sources=self._sources).staged() as staged,
+            self.file.staged() as staged,
             staged.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
         ):
+            restrict([staged], self._places, self.file.path)
             writer = csv.writer(stream)
             writer.writerow(COLUMNS)
             for key in sorted(rows, key=lambda key: list(map(natural_order, key))):
