@@ -6,6 +6,7 @@ from pathlib import Path
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "python"))
 import manual
 import materials
+import projections
 from scan_files import save_series
 from synthetic import SHARP, SOFT, body, ct_noise, decibels, rms
 
@@ -17,6 +18,7 @@ __all__ = [
     "decibels",
     "manual",
     "materials",
+    "projections",
     "rms",
     "save_series",
 ]

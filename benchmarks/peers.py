@@ -1,6 +1,5 @@
-"""Speed beside BM3D and non-local means, in one run."""
+"""Speed beside BM3D and non-local means, in one run. Run it with `FDSC_SIMD=avx2` too."""
 
-import os
 from functools import partial
 
 import numpy as np
@@ -14,9 +13,10 @@ from timing import duration, in_new_process, seconds
 
 SIGMA = 35  # HU, in the timed series
 HEADLINE = ("fdsc, `fast`", "fdsc, default", "fdsc, `best`", "`bm3dcpu`, step 4")
+NARROW = (*HEADLINE, "`bm3dcpu`, step 8")
 
 
-def fresh(image: scans.Volume, setup: str, call: str, level: str = "") -> float:
+def fresh(image: scans.Volume, setup: str, call: str) -> float:
     """The time of a process's first call, with its imports done."""
     program = f"""
 import sys, time, numpy
@@ -27,8 +27,7 @@ start = time.perf_counter()
 {call}
 print(time.perf_counter() - start)
 """
-    environment = os.environ | {"FDSC_SIMD": level}
-    return min(in_new_process(program, image, env=environment) for _ in range(5))
+    return min(in_new_process(program, image) for _ in range(5))
 
 
 def times() -> dict[str, float]:
@@ -45,12 +44,6 @@ def times() -> dict[str, float]:
         len(series),
     )
     (bm3d,) = seconds(lambda: tampere.bm3d(series[0], SIGMA), rounds=1)
-    ours = "from fdsc import denoise"
-    narrow_fast, narrow_default = (
-        fresh(series, ours, f"denoise(image, preset={preset!r}, neighbours=True)", "avx2")
-        / len(series)
-        for preset in ("fast", "balanced")
-    )
     nlm = fresh(
         series[0],
         "from skimage.restoration import denoise_nl_means",
@@ -60,9 +53,7 @@ def times() -> dict[str, float]:
         "fdsc, `fast`": fast,
         "fdsc, default": default,
         "fdsc, `best`": best,
-        "fdsc, `fast`, held to AVX2": narrow_fast,
-        "fdsc, default, held to AVX2": narrow_default,
-        "fdsc, default, first call": fresh(series[0], ours, "denoise(image)"),
+        "fdsc, default, first call": fresh(series[0], "from fdsc import denoise", "denoise(image)"),
         "`bm3dcpu`, step 8": step8,
         "`bm3dcpu`, step 4": step4,
         "Non-local means, first call": nlm,
@@ -71,6 +62,10 @@ def times() -> dict[str, float]:
 
 
 def show(found: dict[str, float]) -> None:
+    if fdsc.instruction_set() == "avx2":
+        cells = [[duration(found[name]) for name in NARROW]]
+        print_table("Time for a slice with AVX2 alone", NARROW, cells)
+        return
     rows = [[name, f"{float(f'{1e3 * time:.3g}'):g}"] for name, time in found.items()]
     title = "Time for a slice of 512×512 pixels"
     plot_table("speed", title, ["", "Milliseconds"], rows, logarithmic=True)
