@@ -31,7 +31,7 @@ set_source_files_properties(src/system/embedded.cpp PROPERTIES
   OBJECT_DEPENDS "${data}/builtin.fdsc;${data}/networks.bin" COMPILE_DEFINITIONS FDSC_DATA="${data}")
 
 find_package(Threads REQUIRED)
-target_link_libraries(fdsc PRIVATE Threads::Threads)
+target_link_libraries(fdsc PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set(uses_openmp FALSE)
 if(FDSC_OPENMP)
   find_package(OpenMP COMPONENTS CXX)

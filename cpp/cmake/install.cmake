@@ -20,6 +20,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/fdsc-config.cmake
 if(library_type STREQUAL STATIC_LIBRARY)
   set(needs ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
   list(FILTER needs INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
+  list(APPEND needs ${CMAKE_DL_LIBS})
   list(TRANSFORM needs PREPEND -l)
   if(uses_openmp)
     list(APPEND needs ${OpenMP_CXX_FLAGS})

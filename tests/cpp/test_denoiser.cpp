@@ -72,6 +72,21 @@ TEST(parts_of_a_series_join_without_a_seam) {
   CHECK_THROWS(InvalidArgument, "first", denoiser.part(input, 2 * reach + 1, middle.view()));
 }
 
+TEST(an_unrelated_slice_is_no_neighbour_from_either_side) {
+  fdsc::Options options = white_noise();
+  options.neighbours = true;
+  const fdsc::Denoiser denoiser(options);
+  const auto with_and_without = [&](const Stack<float>& pair) {
+    return std::pair(denoised(pair, denoiser), denoised(pair));
+  };
+  Stack<float> pair = phantom({2, 64, 64});
+  const auto [together, apart] = with_and_without(pair);
+  CHECK(!(together == apart));
+  for (Index i = pair.size() / 2; i < pair.size(); ++i) pair[i] += i / 6 % 2 == 0 ? 900 : 0;
+  const auto [offered, alone] = with_and_without(pair);
+  CHECK(offered == alone);
+}
+
 TEST(tiles_and_padding_change_no_bit) {
   Stack<float> image = phantom({70, 290});
   for (Index i = 0; i < image.size(); i += 97) image[i] = NAN;
@@ -132,6 +147,9 @@ TEST(a_wrong_option_is_refused_by_name) {
     CHECK(refuses("eta", &fdsc::Options::eta, value));
   }
   CHECK(refuses("spectrum", &fdsc::Options::noise, fdsc::NoiseModel{}));
+  CHECK(refuses("method", &fdsc::Options::method, static_cast<fdsc::Method>(-1)));
+  CHECK_THROWS(InvalidArgument, "dictionary",
+               fdsc::Denoiser(fdsc::Dictionary::builtin(), white_noise({}, fdsc::Method::learned)));
 }
 
 TEST(a_wrong_view_is_refused_before_anything_is_written) {

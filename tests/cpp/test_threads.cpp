@@ -10,7 +10,10 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <ctime>
+#include <filesystem>
 #include <future>
+#include <set>
 #include <thread>
 
 #include "check.hpp"
@@ -29,6 +32,35 @@ TEST(results_do_not_depend_on_the_thread_count) {
   for (const fdsc::Denoiser& denoiser : every_denoiser()) {
     CHECK(denoised(series(), denoiser, {1, {}}) == denoised(series(), denoiser, {5, {}}));
   }
+}
+
+TEST(threads_without_a_tile_change_no_bit_and_leave_the_callback_alone) {
+  const auto caller = std::this_thread::get_id();
+  const auto on_caller = [&](double) { return std::this_thread::get_id() == caller; };
+  const Stack<float> image = phantom({40, 100}, 3 * sigma);
+  for (const fdsc::Denoiser& denoiser : every_denoiser()) {
+    CHECK(denoised(image, denoiser, {1, {}}) == denoised(image, denoiser, {9, on_caller}));
+    const fdsc::Execution stop{9, [](double done) { return done < 0.4; }};
+    CHECK_THROWS(fdsc::Cancelled, "", denoised(image, denoiser, stop));
+  }
+}
+
+TEST(a_slice_cut_for_many_threads_keeps_its_bits) {
+  Stack<float> image = phantom({210, 200});
+  for (Index i = 0; i < image.size(); i += 97) image[i] = NAN;
+  const Stack<float> expected = denoised(image, quick_denoiser(), {1, {}});
+  for (const int threads : {2, 8, 64}) {
+    CHECK(denoised(image, quick_denoiser(), {threads, {}}) == expected);
+  }
+}
+
+TEST(a_callback_may_denoise) {
+  const Stack<float> expected = denoised(series());
+  int calls = 0;
+  const auto nested = [&](double) {
+    return ++calls > 3 || denoised(series(), quick_denoiser(), {3, {}}) == expected;
+  };
+  CHECK(denoised(series(), quick_denoiser(), {3, nested}) == expected);
 }
 
 TEST(many_threads_share_one_denoiser_from_its_first_call) {
@@ -83,6 +115,24 @@ TEST(a_forked_child_finishes) {
   }
   int status = -1;
   CHECK(child > 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+#endif
+
+#if defined(__linux__) && !defined(_OPENMP)
+TEST(the_threads_are_kept_and_sleep_between_calls) {
+  const auto threads_after_a_call = [] {
+    denoised(series(), quick_denoiser(), {4, {}});
+    return std::set<std::filesystem::path>(std::filesystem::directory_iterator("/proc/self/task"),
+                                           {});
+  };
+  const auto first = threads_after_a_call();
+  CHECK(first.size() >= 4 && threads_after_a_call() == first);
+  const auto is_idle = [] {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return std::clock() - before < CLOCKS_PER_SEC / 200;
+  };
+  CHECK(is_idle() || is_idle() || is_idle());
 }
 #endif
 

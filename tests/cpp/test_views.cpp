@@ -68,6 +68,26 @@ TEST(the_output_may_overlap_the_input) {
   CHECK(std::equal(expected.samples.begin(), expected.samples.end(), &buffer[7]));
 }
 
+TEST(the_output_may_be_the_map_of_the_level_or_the_mask) {
+  const Stack<float> image = phantom({2, 40, 150});
+  const fdsc::Denoiser denoiser;
+  Stack<float> map({3, 40, 150}, sigma);
+  Stack<float> expected(image.shape);
+  fdsc::Image input(image.view());
+  input.noise_level = fdsc::ConstView(&map[0], image.shape);
+  denoiser(input, expected.view());
+  denoiser(input, {&map[6000], image.shape}, {1, {}});
+  CHECK(std::equal(expected.samples.begin(), expected.samples.end(), &map[6000]));
+
+  const Stack<float> dark = shifted(phantom({40, 150}), -1000);  // half of it is written as 0
+  const fdsc::Denoiser& tiled = every_denoiser().back();
+  Stack<std::uint8_t> mask(dark.shape, 1);
+  input = dark.view();
+  input.mask = mask.view();
+  tiled(input, mask.view(), {1, {}});
+  CHECK(mask == denoised<std::uint8_t>(dark, tiled));
+}
+
 TEST(input_types_agree) {
   const Stack<float> image = phantom();
   const Stack<float> expected = denoised(image);

@@ -7,6 +7,7 @@
 #include "coding/pursuit.hpp"
 #include "dictionary/data.hpp"
 #include "fdsc/denoiser.hpp"
+#include "fdsc/errors.hpp"
 #include "image/composition.hpp"
 #include "noise/remover.hpp"
 
@@ -38,6 +39,7 @@ struct NoiseRow {
 /// One part of one slice to code. All values are in the slice's working units.
 struct Tile {
   using Sink = std::function<void(Index y, const NoiseRow& noise)>;
+  using Part = std::function<void(Index part, Workspace& workspace)>;
 
   Region region;
   const Stack& stack;
@@ -47,6 +49,9 @@ struct Tile {
   Workspace& workspace;
   /// False once the call has failed or been cancelled.
   std::function<bool()> keep_going;
+  /// Runs parts in any order. With Traits::shares_its_tiles, threads that have no tile left take
+  /// some, each with its own workspace.
+  std::function<void(Index parts, const Part& part)> run_parts;
 };
 
 class Coder {
@@ -63,6 +68,8 @@ class Coder {
     float grain = 0;
     /// Whether it rounds so coarsely that it wants Slice::in_exact_units().
     bool rounds_its_input = false;
+    /// Whether it calls Tile::run_parts, so that threads without a tile should stay to help.
+    bool shares_its_tiles = false;
   };
 
   struct Setting {
@@ -87,5 +94,14 @@ using SharedDictionary = std::shared_ptr<const DictionaryData>;
 std::unique_ptr<Coder> fdsc2_coder(const SharedDictionary& dictionary, const Options& options);
 std::unique_ptr<Coder> grouped_coder(const SharedDictionary& dictionary, const Options& options);
 std::unique_ptr<Coder> learned_coder(const Options& options);
+
+/// The one list of methods. `dictionary` is asked only by those that need one.
+inline std::unique_ptr<Coder> make_coder(const Options& options,
+                                         const std::function<SharedDictionary()>& dictionary) {
+  if (options.method == Method::fdsc2) return fdsc2_coder(dictionary(), options);
+  if (options.method == Method::grouped) return grouped_coder(dictionary(), options);
+  if (options.method == Method::learned) return learned_coder(options);
+  throw InvalidArgument("method must be learned, grouped or fdsc2");
+}
 
 }  // namespace fdsc::detail

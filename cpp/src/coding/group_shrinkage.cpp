@@ -12,17 +12,17 @@ using kernels::width;
 /// Each stage is a matrix product over many patches.
 class Batch {
  public:
-  Batch(const GroupFilters& filters, Index side, float flat_margin, Workspace& workspace)
+  Batch(const GroupFilters& filters, Index side, float flat_margin, const Tile& tile)
       : filters_(filters),
         side_(side),
         flat_margin_(flat_margin),
         stride_(filters.to_shared.stride()),
-        workspace_(workspace),
-        pixels_(room(workspace.patches, chunk * stride_ + width)),
-        shared_(room(workspace.coordinates, (most_waiting + 2 * chunk) * stride_)),
-        coefficients_(room(workspace.coefficients,
+        tile_(tile),
+        pixels_(room(tile.workspace.patches, chunk * stride_ + width)),
+        shared_(room(tile.workspace.coordinates, (most_waiting + 2 * chunk) * stride_)),
+        coefficients_(room(tile.workspace.coefficients,
                            chunk * std::max(stride_, filters.panels[0].analysis.stride()))),
-        estimates_(room(workspace.estimates, chunk * stride_ + width)) {}
+        estimates_(room(tile.workspace.estimates, chunk * stride_ + width)) {}
 
   void code(const std::vector<NoisyPatch>& patches) {
     for (Index first = 0; first < count_of(patches); first += chunk) {
@@ -84,21 +84,26 @@ class Batch {
 
   std::vector<kernels::GroupChoice> choose() const {
     constexpr Index together = 12;
+    constexpr Index in_a_part = 8 * together;
     const Index count = count_of(waiting_);
     std::vector<kernels::GroupChoice> choices(count, {std::numeric_limits<float>::lowest(), 0});
-    std::int32_t first_group = 0;
-    for (const GroupFilters::Panel& panel : filters_.panels) {
-      const Index columns = panel.analysis.stride();
-      const kernels::GroupScores table{panel.gains[0], panel.offsets[0], columns / width,
-                                       first_group};
-      for (Index first = 0; first < count; first += together) {
-        const Index size = std::min(together, count - first);
-        multiply_rows(size, rows_at(shared(first), stride_), times(panel.analysis), coefficients_,
-                      columns);
-        kernel_.score_groups(table, coefficients_, size, &choices[first]);
+    tile_.run_parts(divide_up(count, in_a_part), [&](Index part, Workspace& workspace) {
+      const Index end = std::min((part + 1) * in_a_part, count);
+      std::int32_t first_group = 0;
+      for (const GroupFilters::Panel& panel : filters_.panels) {
+        const Index columns = panel.analysis.stride();
+        const kernels::GroupScores table{panel.gains[0], panel.offsets[0], columns / width,
+                                         first_group};
+        float* coefficients = room(workspace.coefficients, together * columns);
+        for (Index first = part * in_a_part; first < end; first += together) {
+          const Index size = std::min(together, end - first);
+          multiply_rows(size, rows_at(shared(first), stride_), times(panel.analysis), coefficients,
+                        columns);
+          kernel_.score_groups(table, coefficients, size, &choices[first]);
+        }
+        first_group += width;
       }
-      first_group += width;
-    }
+    });
     return choices;
   }
 
@@ -144,14 +149,14 @@ class Batch {
   }
 
   void gather(const NoisyPatch& patch, float* out) const {
-    const Bands& bands = workspace_.bands;
+    const Bands& bands = tile_.workspace.bands;
     kernel_.gather_patch(bands.detail(patch.top, patch.left), bands.stride(), side_,
                          1 / patch.sigma, out);
   }
 
   void add(const NoisyPatch& patch, Index estimate, float pass) {
-    workspace_.composition.add(patch.top, patch.left, estimates_ + estimate * stride_, patch.sigma,
-                               pass);
+    tile_.workspace.composition.add(patch.top, patch.left, estimates_ + estimate * stride_,
+                                    patch.sigma, pass);
   }
 
   const kernels::Table& kernel_ = kernels::active();
@@ -159,7 +164,7 @@ class Batch {
   Index side_;
   float flat_margin_;
   Index stride_;
-  Workspace& workspace_;
+  const Tile& tile_;
   float* pixels_;
   float* shared_;
   float* coefficients_;
@@ -170,8 +175,8 @@ class Batch {
 }  // namespace
 
 void shrink_patches(const std::vector<NoisyPatch>& patches, const GroupFilters& filters, Index side,
-                    float flat_margin, Workspace& workspace) {
-  Batch(filters, side, flat_margin, workspace).code(patches);
+                    float flat_margin, const Tile& tile) {
+  Batch(filters, side, flat_margin, tile).code(patches);
 }
 
 }  // namespace fdsc::detail

@@ -18,6 +18,6 @@ struct NoisyPatch {
 /// A patch is flat, and spared the search, while its leading coordinates hold at most `flat_margin`
 /// standard deviations more energy than noise would.
 void shrink_patches(const std::vector<NoisyPatch>& patches, const GroupFilters& filters, Index side,
-                    float flat_margin, Workspace& workspace);
+                    float flat_margin, const Tile& tile);
 
 }  // namespace fdsc::detail

@@ -38,14 +38,14 @@ class Scale {
   /// Leaves the region's estimate in the workspace's composition.
   template <class VarianceAt>
   void code(const Slice& slice, const Region& region, VarianceAt variance_at,
-            Workspace& workspace) const {
+            const Tile& tile) const {
     std::vector<NoisyPatch> patches;
-    each_noisy_patch(slice, region, layout_, workspace, variance_at,
+    each_noisy_patch(slice, region, layout_, tile.workspace, variance_at,
                      [&](Index top, Index left, float variance) {
                        patches.push_back({static_cast<std::int32_t>(top),
                                           static_cast<std::int32_t>(left), std::sqrt(variance)});
                      });
-    shrink_patches(patches, filters_, layout_.side, flat_margin_, workspace);
+    shrink_patches(patches, filters_, layout_.side, flat_margin_, tile);
   }
 
  private:
@@ -72,7 +72,7 @@ Matrix low_band_noise(const Scale& coarse, float factor, const Tile& tile) {
   const auto variance_at = [&, full = variance_of(tile.noise, factor)](float y, float x) {
     return full(2 * (outer.top + y), 2 * (outer.left + x));
   };
-  coarse.code(as_slice(half), coded, variance_at, tile.workspace);
+  coarse.code(as_slice(half), coded, variance_at, tile);
   Bands& bands = tile.workspace.bands;
   Matrix removed(coded.rows, coded.columns);
   for (Index y = 0; y < coded.rows; ++y) {
@@ -104,7 +104,12 @@ class GroupedCoder final : public Coder {
   GroupedCoder(SharedDictionary dictionary, Preset preset)
       : dictionary_(std::move(dictionary)), efforts_(efforts[static_cast<int>(preset)]) {}
 
-  Traits traits() const override { return {0, 0, true, 0.17F}; }
+  Traits traits() const override {
+    Traits traits;
+    traits.grain = 0.17F;
+    traits.shares_its_tiles = true;
+    return traits;
+  }
 
   Coding prepare(const Setting& setting, Team& team) const override {
     std::vector<Scale> scales;
@@ -116,7 +121,7 @@ class GroupedCoder final : public Coder {
     return [scales = std::move(scales), factor](const Tile& tile) {
       const Region& region = tile.region;
       const Matrix low = tile.cleans_low_band ? low_band_noise(scales[1], factor, tile) : Matrix();
-      scales[0].code(*tile.stack.middle, region, variance_of(tile.noise, factor), tile.workspace);
+      scales[0].code(*tile.stack.middle, region, variance_of(tile.noise, factor), tile);
       std::array<float, Tiles::usual_side> detail{};
       for (Index y = region.top; y < region.bottom(); ++y) {
         tile.workspace.composition.removed(y, 0, detail.data());

@@ -75,9 +75,8 @@ void decompose(ConstView image, View low, View mid, View high, const Execution& 
   require_shape("low", low, image.shape);
   require_shape("mid", mid, image.shape);
   require_shape("high", high, image.shape);
-  const StableInput apart_from_low(image, low);
-  const StableInput apart_from_mid(apart_from_low.view(), mid);
-  const StableInput input(apart_from_mid.view(), high);
+  StableInputs stable({low, mid, high});
+  const ConstView input = stable.of(image);
 
   // Strips of whole rows read and write memory in order.
   constexpr Index strip_rows = 32;
@@ -90,14 +89,14 @@ void decompose(ConstView image, View low, View mid, View high, const Execution& 
     const Index top = task % strips * strip_rows;
     const Region strip{top, 0, std::min(strip_rows, image.shape.rows - top), columns};
     Bands& bands = workspaces[worker];
-    bands.split(Slice(slices_of(input.view(), slice)), strip);
+    bands.split(Slice(slices_of(input, slice)), strip);
     const kernels::BandPlanes& planes = bands.planes();
     for (const auto& [plane, output] :
          {std::pair{planes.low, low}, {planes.mid, mid}, {planes.high, high}}) {
       for (Index y = top; y < strip.bottom(); ++y) {
         float* row = plane + bands.offset(y, 0);
         bands.mark_padding(y, 0, columns, std::numeric_limits<float>::quiet_NaN(), row);
-        kernels::active().store_row({}, row, 1, columns, row_of(slices_of(output, slice), y, 0));
+        store_values(row, columns, 1, slices_of(output, slice), y, 0);
       }
     }
   };

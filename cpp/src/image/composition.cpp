@@ -89,8 +89,8 @@ void compose(ConstView patches, ConstView image, double eta, View output,
                           std::to_string(patches.shape.rows));
   }
 
-  const StableInput input(image, output);
-  const Slice slice(input.view());
+  StableInputs stable({output});
+  const Slice slice(stable.of(image));
   const Tiles tiles(shape);
   Team team(execution);
   const auto compose_tile = [&](Index task, int /*worker*/) {

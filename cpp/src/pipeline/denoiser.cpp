@@ -1,7 +1,5 @@
 #include "fdsc/denoiser.hpp"
 
-#include <deque>
-
 #include "pipeline/joint.hpp"
 #include "support/checks.hpp"
 #include "support/views.hpp"
@@ -13,8 +11,6 @@ using namespace detail;
 namespace {
 
 void require_options(const Options& options) {
-  require(options.method >= Method::grouped && options.method <= Method::automatic,
-          "method must be learned, grouped or fdsc2");
   require(options.preset >= Preset::fast && options.preset <= Preset::best,
           "preset must be fast, balanced or best");
   require_between("strength", options.strength, 0, 100);
@@ -41,28 +37,30 @@ void require_part(const Image& input, Index first, const View& output) {
   require_noise_level(input);
 }
 
-/// `dictionary` is null where none was given.
-std::shared_ptr<const Driver> make_driver(SharedDictionary dictionary, Options options,
-                                          SharedDictionary (*builtin)()) {
+Options checked(Options options, Method automatic) {
   require_options(options);
-  Method& method = options.method;
-  if (method == Method::automatic) method = dictionary ? Method::grouped : Method::learned;
-  if (method == Method::learned) {
-    require(!dictionary, "a dictionary serves only methods grouped and fdsc2, not learned");
-    return std::make_shared<const Driver>(learned_coder(options), options);
-  }
-  if (!dictionary) dictionary = builtin();
-  const auto coder = method == Method::grouped ? grouped_coder : fdsc2_coder;
-  return std::make_shared<const Driver>(coder(dictionary, options), options);
+  if (options.method == Method::automatic) options.method = automatic;
+  return options;
 }
 
 }  // namespace
 
-Denoiser::Denoiser(const Options& options)
-    : driver_(make_driver(nullptr, options, [] { return Dictionary::builtin().data_; })) {}
+Denoiser::Denoiser(const Options& options) {
+  const Options used = checked(options, Method::learned);
+  const auto builtin = [] { return Dictionary::builtin().data_; };
+  driver_ = std::make_shared<const Driver>(make_coder(used, builtin), used);
+}
 
-Denoiser::Denoiser(const Dictionary& dictionary, const Options& options)
-    : driver_(make_driver(dictionary.data_, options, nullptr)) {}
+Denoiser::Denoiser(const Dictionary& dictionary, const Options& options) {
+  const Options used = checked(options, Method::grouped);
+  bool is_needed = false;
+  const auto given = [&] {
+    is_needed = true;
+    return dictionary.data_;
+  };
+  driver_ = std::make_shared<const Driver>(make_coder(used, given), used);
+  require(is_needed, "a dictionary serves only methods grouped and fdsc2, not learned");
+}
 
 int Denoiser::reach(double slice_spacing, double pixel_spacing) const {
   return static_cast<int>(driver_->reach(slice_spacing, pixel_spacing));
@@ -80,10 +78,8 @@ void Denoiser::part(const Image& input, Index first, View output,
                     const Execution& execution) const {
   require_part(input, first, output);
   Team team(execution);
-  const StableInput stable(input.pixels, output);
-  Image image = input;
-  image.pixels = stable.view();
-  driver_->run(image, first, output, team, 1);
+  StableInputs stable({output});
+  driver_->run(stable.of(input), first, output, team, 1);
   team.finish();
 }
 
@@ -96,8 +92,6 @@ void Denoiser::joint(const std::vector<Image>& volumes, Index first,
   require_between("the number of volumes", static_cast<double>(volumes.size()), 1,
                   max_joint_volumes);
   require(outputs.size() == volumes.size(), "there must be an output for each volume");
-  std::deque<StableInput> stable;
-  std::vector<Image> images = volumes;
   for (std::size_t v = 0; v < volumes.size(); ++v) {
     const std::string name = "volume " + std::to_string(v);
     require_shape(name.c_str(), volumes[v].pixels, volumes[0].pixels.shape);
@@ -105,12 +99,10 @@ void Denoiser::joint(const std::vector<Image>& volumes, Index first,
     require_part(volumes[v], first, outputs[v]);
     require(std::holds_alternative<std::monostate>(volumes[v].noise_level),
             "joint denoising takes no noise_level");
-    for (const View& output : outputs) {
-      images[v].pixels = stable.emplace_back(images[v].pixels, output).view();
-      if (images[v].pixels.data != volumes[v].pixels.data) break;
-      stable.pop_back();
-    }
   }
+  StableInputs stable(outputs);
+  std::vector<Image> images = volumes;
+  for (Image& image : images) image = stable.of(image);
   Team team(execution);
   denoise_jointly(*driver_, images, first, outputs, team);
   team.finish();

@@ -25,6 +25,34 @@ void write_row(const Slice& slice, Index y, Index x, Index count, float* change,
   slice.write_changed(y, x, count, change, output);
 }
 
+/// The cut that is done soonest, where tiles may have any side up to `largest`.
+Tiles quickest_tiles(Shape batch, Index largest, int threads) {
+  // What is computed twice at a seam, as timed for the default network. Rows go in whole vectors.
+  constexpr Shape repeated{52, 88};
+  constexpr Index smallest = 64;
+  // More tiles are more work, so they must save a twentieth of the time.
+  constexpr double worth_cutting = 0.95;
+  const auto with_seams = [](Index side, Index whole, Index seam) {
+    return side + std::min<Index>(divide_up(whole, side) - 1, 2) * seam / 2;
+  };
+  const auto time = [&](const Tiles& tiles) {
+    return static_cast<double>(divide_up(batch.slices * tiles.count(), threads)) *
+           with_seams(tiles[0].rows, batch.rows, repeated.rows) *
+           with_seams(tiles[0].columns, batch.columns, repeated.columns);
+  };
+  const Shape fewest{divide_up(batch.rows, largest), divide_up(batch.columns, largest)};
+  const Shape most{std::min(fewest.rows + threads - 1, divide_up(batch.rows, smallest)),
+                   std::min(fewest.columns + threads - 1, divide_up(batch.columns, smallest))};
+  Tiles best(batch, {largest, largest});
+  for (Index across = fewest.columns; across <= most.columns; ++across) {
+    for (Index down = fewest.rows; down <= most.rows; ++down) {
+      const Tiles cut(batch, {divide_up(batch.rows, down), divide_up(batch.columns, across)});
+      if (time(cut) < worth_cutting * time(best)) best = cut;
+    }
+  }
+  return best;
+}
+
 }  // namespace
 
 /// Some slices in a row, with their neighbours and their noise.
@@ -41,34 +69,21 @@ class Driver::Batch {
       window_[i] = driver.traits_.rounds_its_input ? slice.in_exact_units() : slice;
     });
 
-    std::vector<const Slice*> middles;
-    neighbours_.reserve(count * 2 * reach);  // the stacks point into it
-    for (Index i = first - begin; i < first - begin + count; ++i) {
-      middles.push_back(&window_[i]);
-      Stack& stack = stacks_.emplace_back(Stack{&window_[i]});
-      for (Index step = -reach; step <= reach; ++step) {
-        if (step == 0 || i + step < 0 || i + step >= count_of(window_)) continue;
-        stack.neighbours[Stack::reach + step - (step > 0 ? 1 : 0)] =
-            &neighbours_.emplace_back(window_[i + step].in_units(window_[i].units()));
-      }
-    }
-
+    std::vector<const Slice*> middles(count);
+    for (Index i = 0; i < count; ++i) middles[i] = &window_[first - begin + i];
     const bool reads =
         !driver.finish_.changes_nothing() && !std::holds_alternative<double>(driver.options_.noise);
     levels_ = reads ? read_levels(middles, driver.options_.water, team, reading_share * share)
                     : std::vector<NoiseLevel>(count);
     coding_share_ = reads ? (1 - reading_share) * share : share;
-    team.run(count, [&](Index i, int /*worker*/) {
-      tell_what_is_known(image, first + i, *middles[i], levels_[i]);
-      for (const Slice*& other : stacks_[i].neighbours) {
-        const double sigma = levels_[i].typical_sigma();
-        if (other != nullptr && are_unrelated(*middles[i], *other, sigma)) other = nullptr;
-      }
-    });
+    for (Index i = 0; i < count; ++i) tell_what_is_known(image, first + i, *middles[i], levels_[i]);
+    stack_related_slices(first - begin, reach, team);
   }
 
   void denoise(const View& output, Scratch<Workspace>& workspaces, Team& team) const {
-    const Tiles tiles = driver_.tiles_for(output.shape, team.size());
+    const Index side = driver_.traits_.free_tile_side;
+    const Tiles tiles =
+        side > 0 ? quickest_tiles(output.shape, side, team.size()) : Tiles(output.shape);
     const auto denoise_tile = [&](Index task, int worker) {
       const Index i = task / tiles.count();
       const Slice& slice = *stacks_[i].middle;
@@ -94,13 +109,43 @@ class Driver::Batch {
         }
         write_row(slice, y, region.left, region.columns, rows[0], rows[1], target);
       };
+      const auto run_parts = [&](Index parts, const Tile::Part& part) {
+        team.run_parts(
+            parts, [&](Index number, int own) { part(number, workspaces[own]); }, worker);
+      };
       prepared_.coding({region, stacks_[i], level, shares.low > 0, write, workspace,
-                        [&] { return team.keep_going(worker); }});
+                        [&] { return team.keep_going(worker); }, run_parts});
     };
-    team.run(count_of(stacks_) * tiles.count(), denoise_tile, coding_share_);
+    team.run(count_of(stacks_) * tiles.count(), denoise_tile, coding_share_,
+             driver_.traits_.shares_its_tiles ? Team::Spare::help_with_parts : Team::Spare::leave);
   }
 
  private:
+  /// The slices to denoise begin at `first` in the window.
+  void stack_related_slices(Index first, Index reach, Team& team) {
+    const Index end = first + count_of(levels_);
+    // For each slice and those after it.
+    std::vector<std::array<double, Stack::reach>> telling_sigmas(end);
+    team.run(end * reach, [&](Index pair, int /*worker*/) {
+      const Index i = pair / reach;
+      const Index later = i + 1 + pair % reach;
+      if (later < first || later >= count_of(window_)) return;
+      telling_sigmas[i][pair % reach] = sigma_to_tell_apart(window_[i], window_[later]);
+    });
+    neighbours_.reserve((end - first) * 2 * reach);  // the stacks point into it
+    for (Index i = first; i < end; ++i) {
+      const kernels::Units& units = window_[i].units();
+      const double sigma = levels_[i - first].typical_sigma() / units.scale;
+      Stack& stack = stacks_.emplace_back(Stack{&window_[i]});
+      for (Index step = -reach; step <= reach; ++step) {
+        if (step == 0 || i + step < 0 || i + step >= count_of(window_)) continue;
+        if (sigma < telling_sigmas[std::min(i, i + step)][std::abs(step) - 1]) continue;
+        stack.neighbours[Stack::reach + step - (step > 0 ? 1 : 0)] =
+            &neighbours_.emplace_back(window_[i + step].in_units(units));
+      }
+    }
+  }
+
   void tell_what_is_known(const Image& image, Index index, const Slice& slice,
                           NoiseLevel& level) const {
     const double scale = slice.units().scale;
@@ -154,17 +199,6 @@ std::shared_ptr<const Driver::Prepared> Driver::prepare(const Image& image, Team
   auto made = std::make_shared<const Prepared>(Prepared{coder_->prepare(setting, team), texture});
   if (!measures_spectrum()) std::atomic_store(&prepared_, made);
   return made;
-}
-
-/// Large tiles repeat the least at their edges, so they are cut only to give every thread one.
-Tiles Driver::tiles_for(Shape batch, int threads) const {
-  constexpr Index smallest = 64;
-  if (traits_.free_tile_side == 0) return Tiles(batch);
-  Shape largest{traits_.free_tile_side, traits_.free_tile_side};
-  while (batch.slices * Tiles(batch, largest).count() < threads && largest.columns > smallest) {
-    (largest.rows < largest.columns ? largest.columns : largest.rows) /= 2;
-  }
-  return {batch, largest};
 }
 
 void Driver::run(const Image& image, Index first, const View& output, Team& team,

@@ -30,7 +30,6 @@ class Driver {
   class Batch;
 
   std::shared_ptr<const Prepared> prepare(const Image& image, Team& team) const;
-  Tiles tiles_for(Shape batch, int threads) const;
 
   std::unique_ptr<const Coder> coder_;
   Options options_;

@@ -11,17 +11,12 @@ namespace fdsc::detail {
 int usable_threads(int asked) {
   static const int quota = std::min(system::quota_cores(), max_threads);
   // libgomp's threads do not survive a fork, and it would wait for them for ever.
-  if (system::forked_since_loading()) return 1;
+  if (system::forks() > 0) return 1;
   if (omp_get_active_level() >= omp_get_max_active_levels()) return 1;
   return asked > 0 ? asked : std::min(omp_get_max_threads(), quota);
 }
 
-class Workers::Pool {};  // OpenMP keeps its own
-
-Workers::Workers() = default;
-Workers::~Workers() = default;
-
-void Workers::run(int count, const Work& work) {
+void run_on_workers(int count, const Work& work) {
   static const bool inherited = system::forked_without_exec();
   if (!inherited) {
 #pragma omp parallel num_threads(count)

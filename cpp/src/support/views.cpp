@@ -22,25 +22,36 @@ std::pair<const void*, const void*> extent(const ConstView& view) {
   return {address(view, lowest), address(view, highest + 1)};
 }
 
+bool overlap(const ConstView& first, const ConstView& second) {
+  const auto [first_begin, first_end] = extent(first);
+  const auto [second_begin, second_end] = extent(second);
+  const std::less<> before;
+  return before(first_begin, second_end) && before(second_begin, first_end);
+}
+
 }  // namespace
 
-StableInput::StableInput(const ConstView& input, const ConstView& output) : view_(input) {
-  const auto [input_begin, input_end] = extent(input);
-  const auto [output_begin, output_end] = extent(output);
-  const std::less<> before;
-  if (!before(input_begin, output_end) || !before(output_begin, input_end)) return;
-
+ConstView StableInputs::of(const ConstView& input) {
+  const auto reaches_it = [&](const View& output) { return overlap(input, output); };
+  if (std::none_of(outputs_.begin(), outputs_.end(), reaches_it)) return input;
   const Shape shape = input.shape;
-  view_ = with_samples(input, [&](auto* samples) -> ConstView {
+  return with_samples(input, [&](auto* samples) -> ConstView {
     using Sample = std::decay_t<decltype(*samples)>;
     const Index bytes = shape.slices * shape.rows * shape.columns * Index{sizeof(Sample)};
-    storage_.resize(divide_up(bytes, sizeof(double)));
-    auto* copy = reinterpret_cast<Sample*>(storage_.data());
+    auto* copy =
+        reinterpret_cast<Sample*>(copies_.emplace_back(divide_up(bytes, sizeof(double))).data());
     for (Index row = 0; row < shape.slices * shape.rows; ++row) {
       copy_row(slices_of(input, row / shape.rows), row % shape.rows, copy + row * shape.columns);
     }
     return {copy, shape};
   });
+}
+
+Image StableInputs::of(Image image) {
+  image.pixels = of(image.pixels);
+  if (image.mask.data != nullptr) image.mask = of(image.mask);
+  if (auto* map = std::get_if<ConstView>(&image.noise_level)) *map = of(*map);
+  return image;
 }
 
 }  // namespace fdsc::detail

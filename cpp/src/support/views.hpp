@@ -45,6 +45,12 @@ inline kernels::SampleRow row_of(const ConstView& view, Index y, Index x) {
           view.strides.column};
 }
 
+/// Writes `scale` times some values from (y, x) on, rounded and clamped to the view's type.
+inline void store_values(const float* values, Index count, double scale, const View& view, Index y,
+                         Index x) {
+  kernels::active().store_row({}, values, scale, count, row_of(view, y, x));
+}
+
 inline double sample_at(const ConstView& view, Index y, Index x) {
   const Index offset = y * view.strides.row + x * view.strides.column;
   return with_samples(view, [=](auto* samples) -> double { return samples[offset]; });
@@ -61,19 +67,23 @@ void copy_row(const ConstView& view, Index y, Real* out) {
 /// The index that a symmetric extension of 0..size-1 shows at `index`.
 inline Index mirrored(Index index, Index size) {
   if (index >= 0 && index < size) return index;
+  if (index >= -size && index < 2 * size) return (index < 0 ? 0 : 2 * size) - 1 - index;
   const Index phase = (index % (2 * size) + 2 * size) % (2 * size);
   return phase < size ? phase : 2 * size - 1 - phase;
 }
 
-/// An input that writing `output` leaves alone: the view itself or, if they overlap, a copy.
-class StableInput {
+/// Makes inputs that writing some outputs leaves alone: a view itself or, if they overlap, a copy
+/// that lasts as long as this does.
+class StableInputs {
  public:
-  StableInput(const ConstView& input, const ConstView& output);
-  const ConstView& view() const { return view_; }
+  explicit StableInputs(std::vector<View> outputs) : outputs_(std::move(outputs)) {}
+
+  ConstView of(const ConstView& input);
+  Image of(Image image);
 
  private:
-  std::vector<double> storage_;
-  ConstView view_;
+  std::vector<View> outputs_;
+  std::vector<std::vector<double>> copies_;
 };
 
 }  // namespace fdsc::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 
 namespace fdsc::detail {
 
@@ -11,20 +10,10 @@ constexpr int max_threads = 1024;
 /// How many threads a call gets that asks for `asked`, where 0 is the default.
 int usable_threads(int asked);
 
-class Workers {
- public:
-  using Work = std::function<void(int worker)>;
+using Work = std::function<void(int worker)>;
 
-  Workers();
-  ~Workers();
-
-  /// Runs `work`, which must not throw, on the calling thread as worker 0, and at most once on each
-  /// other worker below `count`. `count` is the same each time.
-  void run(int count, const Work& work);
-
- private:
-  class Pool;
-  std::unique_ptr<Pool> pool_;
-};
+/// Runs `work`, which must not throw, on the calling thread as worker 0, and at most once on each
+/// other worker below `count`.
+void run_on_workers(int count, const Work& work);
 
 }  // namespace fdsc::detail

@@ -1,4 +1,5 @@
 // Linux, macOS and their kin. Where Linux's /proc and /sys are missing, they read as empty.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -15,8 +16,8 @@
 namespace fdsc::system {
 namespace {
 
-bool forked = false;
-[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+int fork_count = 0;
+[[maybe_unused]] const int fork_handler = pthread_atfork(nullptr, nullptr, [] { ++fork_count; });
 
 /// The cores that one control group's quota pays for (cgroup 2, then 1).
 int quota_of(const std::string& group) {
@@ -66,7 +67,7 @@ int quota_cores() {
   return cores;
 }
 
-bool forked_since_loading() { return forked; }
+int forks() { return fork_count; }
 
 bool forked_without_exec() {
   constexpr unsigned long flag = 0x40;  // Linux's PF_FORKNOEXEC
@@ -79,6 +80,13 @@ bool forked_without_exec() {
   unsigned long flags = 0;
   fields >> flags;
   return (flags & flag) != 0;
+}
+
+void stay_loaded() {
+  Dl_info module{};
+  if (dladdr(&fork_count, &module) == 0) return;
+  // It fails only within a program's own file, which stays anyway.
+  dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
 }  // namespace fdsc::system

@@ -71,8 +71,15 @@ int quota_cores() {
   return (static_cast<int>(job.CpuRate) * all_cores() + whole_machine - 1) / whole_machine;
 }
 
-bool forked_since_loading() { return false; }
+int forks() { return 0; }
 
 bool forked_without_exec() { return false; }
+
+void stay_loaded() {
+  static const wchar_t within_module = 0;
+  HMODULE module = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
+                     &within_module, &module);
+}
 
 }  // namespace fdsc::system
