@@ -114,15 +114,21 @@ fdsc::NoiseModel to_model(const fdsc_noise_model* from) {
   return model;
 }
 
+/// The options that are the same in C and C++. Their defaults and values are both copied by this.
+template <class From, class To>
+void copy_plain_options(const From& from, To& to) {
+  to.method = static_cast<decltype(to.method)>(from.method);
+  to.preset = static_cast<decltype(to.preset)>(from.preset);
+  to.strength = from.strength;
+  to.gamma = from.gamma;
+  to.eta = from.eta;
+}
+
 fdsc::Options to_options(const fdsc_options* from) {
   fdsc::Options options;
   if (from == nullptr) return options;
-  options.method = static_cast<fdsc::Method>(from->method);
-  options.preset = static_cast<fdsc::Preset>(from->preset);
-  options.strength = from->strength;
+  copy_plain_options(*from, options);
   options.water = to_water(from->water);
-  options.gamma = from->gamma;
-  options.eta = from->eta;
   fdsc::detail::require_between("neighbours", from->neighbours, FDSC_NEIGHBOURS_BY_SPACING,
                                 FDSC_NEIGHBOURS_NEVER);
   if (from->neighbours != FDSC_NEIGHBOURS_BY_SPACING) {
@@ -218,23 +224,18 @@ fdsc_status fdsc_estimate_noise(const fdsc_image* image, double water,
   });
 }
 
-fdsc_status fdsc_noise_map(const fdsc_image* image, const fdsc_noise_model* model,
+fdsc_status fdsc_noise_map(const fdsc_image* image, const fdsc_noise_model* /*model*/,
                            const fdsc_view* sigma, double water, const fdsc_execution* execution) {
   return guarded([&] {
-    fdsc::noise_map(to_image(given("image", image)), to_model(given("model", model)),
-                    to_view(given("sigma", sigma)), to_water(water), to_execution(execution));
+    fdsc::noise_map(to_image(given("image", image)), {}, to_view(given("sigma", sigma)),
+                    to_water(water), to_execution(execution));
   });
 }
 
 fdsc_options fdsc_default_options() {
-  const fdsc::Options defaults;
   fdsc_options options{};
-  options.method = static_cast<int>(defaults.method);
-  options.preset = static_cast<int>(defaults.preset);
-  options.strength = defaults.strength;
+  copy_plain_options(fdsc::Options(), options);
   options.noise_sigma = -1;
-  options.gamma = defaults.gamma;
-  options.eta = defaults.eta;
   return options;
 }
 

@@ -66,8 +66,10 @@ TEST(c_passes_on_options_noise_masks_and_strides) {
   CHECK(c_model.sigma == model.sigma);
   const Stack<float> map(image.shape);
   const fdsc_view map_view = c_view(map);
-  CHECK(fdsc_noise_map(&input, &c_model, &map_view, 1000, nullptr) == FDSC_OK);
-  CHECK(map == expected_map);
+  for (const fdsc_noise_model* given : {&c_model, static_cast<fdsc_noise_model*>(nullptr)}) {
+    CHECK(fdsc_noise_map(&input, given, &map_view, 1000, nullptr) == FDSC_OK &&
+          map == expected_map);
+  }
 
   const fdsc_options options{
       FDSC_METHOD_FDSC2, FDSC_PRESET_BALANCED, 0.9, -1, &c_model, 1000, 0.2, 3, 0, 0};
@@ -206,7 +208,7 @@ TEST(c_refuses_null_and_keeps_a_message_for_each_thread) {
   CHECK(refused(fdsc_dictionary_save(nullptr, "a"), "dictionary"));
   CHECK(refused(fdsc_dictionary_describe(nullptr, nullptr), "dictionary"));
   CHECK(refused(fdsc_estimate_noise(&input, 0, nullptr, nullptr), "model"));
-  CHECK(refused(fdsc_noise_map(&input, nullptr, &input.pixels, 0, nullptr), "model"));
+  CHECK(refused(fdsc_noise_map(&input, nullptr, nullptr, 0, nullptr), "sigma"));
   CHECK(refused(fdsc_denoiser_run(nullptr, &input, &input.pixels, nullptr), "denoiser"));
   CHECK(refused(fdsc_denoise(&input, nullptr, nullptr, nullptr), "output"));
   fdsc_dictionary_free(nullptr);

@@ -115,7 +115,8 @@ typedef struct fdsc_noise_model {
 FDSC_EXPORT fdsc_status fdsc_estimate_noise(const fdsc_image* image, double water,
                                             const fdsc_execution* execution,
                                             fdsc_noise_model* model);
-/* Writes the local standard deviation of the noise at every pixel, and 0 at padding. */
+/* Writes the local standard deviation of the noise at every pixel, and 0 at padding. The level does
+ * not depend on the model, which may be NULL. */
 FDSC_EXPORT fdsc_status fdsc_noise_map(const fdsc_image* image, const fdsc_noise_model* model,
                                        const fdsc_view* sigma, double water,
                                        const fdsc_execution* execution);

@@ -31,8 +31,8 @@ FDSC_EXPORT NoiseModel estimate_noise(const Image& image, std::optional<double> 
 FDSC_EXPORT double noise_sigma(const Image& image, std::optional<double> water = {},
                                const Execution& execution = {});
 
-/// Writes the local standard deviation of the noise at every pixel, and 0 at padding. The level
-/// does not depend on the model.
+/// Writes the local standard deviation of the noise at every pixel, and 0 at padding. It is the
+/// level that the denoiser reads, with or without a model, so `model` may be `{}`.
 FDSC_EXPORT void noise_map(const Image& image, const NoiseModel& model, View sigma,
                            std::optional<double> water = {}, const Execution& execution = {});
 

@@ -197,23 +197,21 @@ bool Slice::read(const Region& region, float* out, Index stride) const {
   const Index columns = shape().columns;
   const Index begin = std::max<Index>(region.left, 0);
   const Index end = std::max(std::min(region.right(), columns), begin);
-  // Where each column outside the slice finds its mirror image: nearly always within the region.
-  std::vector<std::pair<Index, Index>> reflections;
-  for (Index x = region.left; x < begin; ++x) reflections.emplace_back(x, mirrored(x, columns));
-  for (Index x = end; x < region.right(); ++x) reflections.emplace_back(x, mirrored(x, columns));
-
   bool whole = true;
   for (Index row = 0; row < region.rows; ++row, out += stride) {
     const Index y = mirrored(region.top + row, shape().rows);
     prefetch(pixels_, std::min(y + rows_ahead, shape().rows - 1), begin, end);
     if (begin < end) whole &= read_inside(y, begin, end - begin, out + (begin - region.left));
-    for (const auto& [x, source] : reflections) {
+    const auto reflect = [&](Index x) {
+      const Index source = mirrored(x, columns);  // nearly always within the region
       if (source >= begin && source < end) {
         out[x - region.left] = out[source - region.left];
       } else {
         whole &= read_inside(y, source, 1, out + (x - region.left));
       }
-    }
+    };
+    for (Index x = region.left; x < begin; ++x) reflect(x);
+    for (Index x = end; x < region.right(); ++x) reflect(x);
   }
   return whole;
 }
@@ -269,8 +267,7 @@ void find_data(const Image& image, View mask, const Execution& execution) {
     for (Index y = 0; y < shape.rows; ++y) {
       slice.read({y, 0, 1, shape.columns}, row.data(), 0);
       for (float& value : row) value = std::isnan(value) ? 0 : 1;
-      kernels::active().store_row({}, row.data(), 1, shape.columns,
-                                  row_of(slices_of(mask, z), y, 0));
+      store_values(row.data(), shape.columns, 1, slices_of(mask, z), y, 0);
     }
   };
   team.run(shape.slices, mark_slice, 1);

@@ -107,8 +107,8 @@ void noise_map(const Image& image, const NoiseModel& /*model*/, View sigma,
       for (Index y = 0; y < tile.rows; ++y) {
         float* row = sigmas[y];
         for (Index x = 0; x < tile.columns; ++x) row[x] = std::isnan(pixels[y][x]) ? 0 : row[x];
-        kernels::active().store_row({}, row, 1 / slice.units().scale, tile.columns,
-                                    row_of(slices_of(sigma, z), tile.top + y, tile.left));
+        store_values(row, tile.columns, 1 / slice.units().scale, slices_of(sigma, z), tile.top + y,
+                     tile.left);
       }
     });
   }

@@ -36,11 +36,21 @@ class Periodogram {
     transposed_ = tapered_.transposed();
   }
 
-  /// Adds `weight` times the cross-power of one window of two planes.
-  void add(const Bands& first, const float* first_corner, const Bands& second,
-           const float* second_corner, float weight, Spectrum& total) const {
-    const Matrix a = transform(first_corner, first.stride());
-    const Matrix b = transform(second_corner, second.stride());
+  /// The products of a window with the cosines and sines, across and then down.
+  struct Transform {
+    Matrix across;
+    Matrix both;
+  };
+
+  void transform(const float* corner, Index stride, Transform& out) const {
+    if (out.both.rows() == 0) out = {{window_side, 2 * size}, {2 * size, 2 * size}};
+    multiply_rows(window_side, rows_at(corner, stride), times(tapered_), out.across[0], 2 * size);
+    multiply_rows(2 * size, rows_at(transposed_[0], transposed_.stride()), times(out.across),
+                  out.both[0], 2 * size);
+  }
+
+  /// Adds `weight` times the cross-power of two windows' transforms.
+  static void add(const Matrix& a, const Matrix& b, float weight, Spectrum& total) {
     for (Index v = 0; v < size; ++v) {
       for (Index u = 0; u < size; ++u) {
         const auto real = [&](const Matrix& m) { return m[v][u] - m[size + v][size + u]; };
@@ -69,12 +79,6 @@ class Periodogram {
   }
 
  private:
-  Matrix transform(const float* corner, Index stride) const {
-    Matrix across(window_side, 2 * size);
-    multiply_rows(window_side, rows_at(corner, stride), times(tapered_), across[0], 2 * size);
-    return transposed_ * across;
-  }
-
   Matrix tapered_;  // cosines, then sines
   Matrix transposed_;
 };
@@ -114,6 +118,8 @@ struct Memory {
   Remover remover;
   Bands image;
   Bands noise;
+  Periodogram::Transform of_image;
+  Periodogram::Transform of_noise;
 };
 
 /// The sum over a square's windows, in units of the noise's variance. A window counts less as its
@@ -138,7 +144,9 @@ Spectrum cross_power(const Periodogram& periodogram, const Slice& slice, const N
         energy += value * value / (window_side * window_side);
       }
       const float weight = 1 / (sigma * sigma * std::max(energy * energy, 1.0F));
-      periodogram.add(memory.image, image, memory.noise, memory.noise.detail(y, x), weight, total);
+      periodogram.transform(image, memory.image.stride(), memory.of_image);
+      periodogram.transform(memory.noise.detail(y, x), memory.noise.stride(), memory.of_noise);
+      Periodogram::add(memory.of_image.both, memory.of_noise.both, weight, total);
     }
   }
   return total;
