@@ -6,6 +6,7 @@ function(fdsc_add_kernels level)
   fdsc_gcc_options(options -ffp-contract=fast ${ARGN})
   target_compile_options(fdsc_${level} PRIVATE ${options})
   target_sources(fdsc PRIVATE $<TARGET_OBJECTS:fdsc_${level}>)
+  set_property(TARGET fdsc APPEND PROPERTY FDSC_LEVELS ${level})
 endfunction()
 
 fdsc_gcc_options(unfused -ffp-contract=off)

@@ -30,7 +30,7 @@ matrix = pytest.mark.skipif("FDSC_TEST_MATRIX" not in os.environ, reason="FDSC_T
 
 
 class Library(NamedTuple):
-    tests: Path
+    tree: Path
     prefix: Path
     file: Path
 
@@ -52,7 +52,7 @@ def library(request, tmp_path_factory):
     tree = build(ROOT, folder / "build tree", FDSC_TESTS="ON", **request.param)
     run("cmake", "--install", tree, "--prefix", folder / "staged")
     prefix = (folder / "staged").rename(folder / "install prefix")
-    return Library(tree / "tests/cpp/fdsc_tests", prefix, min(prefix.rglob("libfdsc.*")))
+    return Library(tree, prefix, min(prefix.rglob("libfdsc.*")))
 
 
 def assert_denoises_as_python(program, **variables):
@@ -72,9 +72,25 @@ def assert_denoises_as_python(program, **variables):
     assert np.nanmean(abs(pixels - fdsc.denoise(image))) < 0.02
 
 
-@pytest.mark.parametrize("level", fdsc.instruction_sets())
-def test_cpp_tests_pass_and_print_nothing_else(library, level):
-    assert re.fullmatch(rf"{level}: \d+ passed, 0 failed\n", run(library.tests, FDSC_SIMD=level))
+def test_cpp_tests_pass_at_each_instruction_set_and_print_nothing_else(library):
+    log = run("ctest", "--test-dir", library.tree, "--verbose", "--parallel", "2")
+    printed = re.findall(r"^\d+: (?!Test |Working |Environment | FDSC_SIMD)(.+)", log, re.M)
+    levels = [re.sub(r": \d+ passed, 0 failed$", "", line) for line in printed]
+    assert set(levels) == set(fdsc.instruction_sets())
+
+
+@pytest.mark.parametrize(("wanted", "is_found"), [("0.1", True), ("0.2", True), ("1.0", False)])
+def test_a_project_finds_the_version_that_it_asks_for_or_a_later_one(
+    library, wanted, is_found, tmp_path
+):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(asking CXX)\n"
+        f"find_package(fdsc {wanted} QUIET)\n"
+        'message("found=${fdsc_FOUND} version=${fdsc_VERSION}")\n'
+    )
+    prefix = f"-DCMAKE_PREFIX_PATH={library.prefix}"
+    log = run("cmake", "-G", "Ninja", "-S", tmp_path, "-B", tmp_path / "build", prefix)
+    assert (f"found=1 version={fdsc.__version__}\n" in log) == is_found
 
 
 def test_no_symbol_can_clash_with_a_host(library):
