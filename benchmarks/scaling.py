@@ -1,6 +1,5 @@
 """How time follows the input and the number of threads."""
 
-import os
 from collections.abc import Callable
 from functools import partial
 
@@ -11,7 +10,7 @@ import scans
 from baselines.fast_bm3d import as_frames, bm3dcpu
 from native_calls import native_seconds, program
 from results import print_table
-from timing import duration, in_new_process, seconds
+from timing import duration, seconds
 
 PRESETS = ("fast", "balanced", "best")
 SIDES = (512, 1024, 2048, 5000)
@@ -61,26 +60,12 @@ def size_row(plane: scans.Volume, preset: str) -> list[str]:
     return [f"`{preset}`", *(f"{1e9 * time:.1f}" for time in each_pixel), f"{spread:.2f}×"]
 
 
-def idle_share(image: scans.Volume, options: dict[str, str]) -> float:
-    """How long one of two threads waits, over the work: the serial share and all imbalance."""
-    source = f"""
-import sys, time, numpy, fdsc
-image, denoiser = numpy.load(sys.argv[1]), fdsc.Denoiser(threads=2, **{options})
-denoiser(image)
-wall, busy = time.perf_counter(), time.process_time()
-denoiser(image)
-print(2 * (time.perf_counter() - wall) / (time.process_time() - busy) - 1)
-"""
-    asleep = os.environ | {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
-    return min(in_new_process(source, image, env=asleep) for _ in range(2))
-
-
 def thread_row(name: str, image: scans.Volume, feature: str = "balanced") -> list[str]:
     calls = calls_for(image, feature)
     one, two = in_turns(
         *(partial(native_seconds, feature, image, calls, threads=n) for n in (1, 2))
     )
-    serial = idle_share(image, {"method" if feature == "fdsc2" else "preset": feature})
+    serial = max(2 * two / one - 1, 0)  # Amdahl's law, solved for two threads
     return [name, f"{one / two:.2f}×", f"{serial:.1%}", f"{32 / (1 + 31 * serial):.0f}×"]
 
 
@@ -100,7 +85,7 @@ if __name__ == "__main__":
     )
     print_table(
         "Two threads against one",
-        ["Work", "Speed", "Serial share, at most", "32 cores by Amdahl's law"],
+        ["Work", "Speed", "Serial share", "32 cores by Amdahl's law"],
         [
             thread_row("96 slices", cases["96 slices"]),
             thread_row("5,000×5,000", cases["5,000×5,000"]),

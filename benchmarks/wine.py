@@ -1,7 +1,7 @@
 """Compares the Windows wheel under Wine with the Linux build: the pixels, and then the speed.
 
 It needs fdsc installed here, and the Windows Python that `.ci/run windows` leaves. The two systems
-take turns, so that a change in the machine's load falls on both.
+take turns, so that a change in the machine's load falls on both. The times go into the manual.
 """
 
 import argparse
@@ -29,7 +29,7 @@ CASES = {
     "fdsc2": {"method": "fdsc2"},
 }
 TOLERANCE = 0.02  # HU, on average: the two maths libraries round differently
-TURNS, CALLS = 2, 4
+TURNS, CALLS = 3, 5
 
 
 def work(folder: Path, calls: int) -> None:
@@ -67,13 +67,17 @@ def compare_pixels() -> None:
 
 
 def compare_speed() -> None:
-    print("\n| Slices | Case | Linux, ms | Wine, ms | Ratio |\n|---|---|---|---|---|")
+    from results import print_table  # the Windows Python runs this file too, and needs none of it
+
+    rows = []
     for slices in (1, 8):
         turns = [[on(system, (slices, 512), CALLS) for system in PYTHONS] for _ in range(TURNS)]
         for name in CASES:
             linux, wine = np.min([[run[f"{name} seconds"] for run in turn] for turn in turns], 0)
-            times = f"{1000 * linux:.1f} | {1000 * wine:.1f} | {wine / linux:.2f}"
-            print(f"| {slices} | {name} | {times} |")
+            times = [f"{1000 * linux:.1f}", f"{1000 * wine:.1f}", f"{wine / linux:.2f}"]
+            rows.append([str(slices), name, *times])
+    header = ["Slices", "Case", "Linux, ms", "Wine, ms", "Ratio"]
+    print_table("Time under Wine and on Linux", header, rows)
 
 
 if __name__ == "__main__":
