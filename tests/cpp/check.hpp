@@ -10,6 +10,11 @@ inline std::map<std::string, void (*)()>& tests() {
   return all;
 }
 
+/// A test's full name begins with that of its file, so that one word can choose a whole file.
+inline bool list_test(const std::string& path, const char* name, void (*test)()) {
+  return tests().emplace(path.substr(path.find_last_of("/\\") + 1) + ": " + name, test).second;
+}
+
 inline void check(bool passed, const char* file, int line, const char* claim) {
   if (!passed) throw std::logic_error(file + (":" + std::to_string(line)) + ": " + claim);
 }
@@ -25,9 +30,9 @@ bool throws(const char* words, Work work) {
   return false;
 }
 
-#define TEST(name)                                                          \
-  static void name();                                                       \
-  static const bool name##_is_listed = tests().emplace(#name, name).second; \
+#define TEST(name)                                                       \
+  static void name();                                                    \
+  static const bool name##_is_listed = list_test(__FILE__, #name, name); \
   static void name()
 
 #define CHECK(...) check((__VA_ARGS__), __FILE__, __LINE__, #__VA_ARGS__)

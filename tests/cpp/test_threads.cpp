@@ -37,7 +37,7 @@ TEST(results_do_not_depend_on_the_thread_count) {
 TEST(threads_without_a_tile_change_no_bit_and_leave_the_callback_alone) {
   const auto caller = std::this_thread::get_id();
   const auto on_caller = [&](double) { return std::this_thread::get_id() == caller; };
-  const Stack<float> image = phantom({40, 100}, 3 * sigma);
+  const Stack<float> image = phantom({32, 64}, 1.2 * sigma);  // so that few patches are flat
   for (const fdsc::Denoiser& denoiser : every_denoiser()) {
     CHECK(denoised(image, denoiser, {1, {}}) == denoised(image, denoiser, {9, on_caller}));
     const fdsc::Execution stop{9, [](double done) { return done < 0.4; }};
