@@ -12,6 +12,7 @@ const auto find = GetProcAddress;
 const auto unload = FreeLibrary;
 #else
 #include <dlfcn.h>
+// NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): loading what is named is the test
 auto load(const char* path) { return dlopen(path, RTLD_NOW); }
 const auto find = dlsym;
 const auto unload = dlclose;
