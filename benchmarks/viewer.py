@@ -21,6 +21,7 @@ from qtpy.QtOpenGLWidgets import QOpenGLWidget
 
 import fdsc
 from fdsc.evaluation.phantom import PIXEL_SIZE, body_phantom
+from results import print_table
 from timing import duration
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "python"))
@@ -72,8 +73,7 @@ def measure(folder: Path) -> None:
         "target noise": lambda: controls.target.setValue(next(steps)),
         "slice": lambda: viewer.dims.set_current_step(0, next(steps)),
     }
-    print("| Preset | Change | Ready, median | Shown, median | Shown, longest |")
-    print("|---|---|---|---|---|")
+    rows = []
     for preset, (name, change) in itertools.product(["fast", "balanced", "best"], changes.items()):
         controls.preset.setCurrentText(preset)
         controls.has_target.setChecked(name == "target noise")
@@ -81,8 +81,10 @@ def measure(folder: Path) -> None:
         pause(1000)
         ready, shown = zip(*(delays(panel, change) for _ in range(ROUNDS)), strict=True)
         figures = statistics.median(ready), statistics.median(shown), max(shown)
-        print(f"| `{preset}` | {name} | {' | '.join(map(duration, figures))} |", flush=True)
+        rows.append([f"`{preset}`", name, *map(duration, figures)])
     viewer.close()
+    header = ["Preset", "Change", "Ready, median", "Shown, median", "Shown, longest"]
+    print_table("Time from a change to the screen", header, rows)
 
 
 def main() -> None:
