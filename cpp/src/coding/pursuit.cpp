@@ -13,7 +13,8 @@ namespace fdsc {
 namespace detail {
 namespace {
 
-using kernels::screen_atoms;
+using kernels::screen_block;
+using kernels::screen_span;
 
 /// Copies a row as a unit vector, and returns its length. Any finite magnitude is safe.
 template <class Real>
@@ -46,15 +47,20 @@ Pursuit<Real>::Pursuit(const ConstView& atoms)
     lengths_[i] = copy_unit_row("atoms must be finite", atoms, i, atoms_[i]);
   }
   rotate();
-  if (depths_.empty()) depths_.push_back({atoms_.stride(), {}, {}});
+  if (depths_.empty()) depths_.emplace_back().coordinates = atoms_.stride();
   quantise();
 }
 
 template <class Real>
 void Pursuit<Real>::rotate() {
-  // Screening takes in at least the first share of the atoms' energy, and need not pass the second.
-  constexpr double least_energy = 0.985;
+  // The rotation pays if fewer vectors hold this share of the atoms' energy.
+  constexpr double most_energy = 0.985;
+  // Screening takes in at least the first share, and need not pass the second.
+  constexpr double least_energy = 0.8;
   constexpr double enough_energy = 0.9999;
+  constexpr Index depth_step = 4;
+  // With more coordinates the second bound costs more, and leaves fewer atoms to score in full.
+  constexpr Index second_bound_lead = 12;
   const Index length = atoms_.columns();
   // With few atoms, or very long ones, the rotation costs more than it saves.
   if (atoms_.rows() < 4 * length + 1 || length > 512) return;
@@ -65,14 +71,18 @@ void Pursuit<Real>::rotate() {
     double missing = share * total;
     Index needed = 1;
     while (needed < length && (missing -= directions.values[needed - 1]) > 0) ++needed;
-    return padded(needed);
+    return round_up(needed, depth_step);
   };
-  if (holding(least_energy) == atoms_.stride()) return;
+  if (padded(holding(most_energy)) == atoms_.stride()) return;
   energies_.resize(atoms_.stride());
   for (Index i = 0; i < length; ++i) energies_[i] = directions.values[i] / total;
-  for (Index head = holding(least_energy); head <= holding(enough_energy); head += kernels::width) {
-    const double tail = std::accumulate(energies_.begin() + head, energies_.end(), 0.0);
-    depths_.push_back({head, {}, {}, static_cast<float>(tail)});
+  const Index shallowest = holding(least_energy);
+  const Index deepest = padded(holding(enough_energy));
+  for (Index head = shallowest; head <= deepest; head += depth_step) {
+    kernels::ScreeningDepth& depth = depths_.emplace_back();
+    depth.coordinates = head;
+    depth.closer = (std::min(padded(head + second_bound_lead), deepest) - shallowest) / depth_step;
+    depth.tail_energy = std::accumulate(energies_.begin() + head, energies_.end(), Real{0});
   }
   rotation_ = directions.vectors.transposed();
   atoms_ = atoms_ * rotation_;
@@ -80,37 +90,68 @@ void Pursuit<Real>::rotate() {
 
 template <class Real>
 void Pursuit<Real>::quantise() {
-  const Index count = round_up(atoms_.rows(), screen_atoms);
-  const Index screened = depths_.back().coordinates;
-  quantised_.resize(count * screened);
-  steps_.resize(count);
-  for (Depth& depth : depths_) {
-    depth.biases.resize(count);
-    depth.tails.resize(count);
+  const Index count = round_up(atoms_.rows(), kernels::screen_atoms);
+  const Index stored = depths_.back().coordinates;
+  const Index group = kernels::active().screen_group;
+
+  // Atoms and residuals share the 15 bits of a sum equally, unless a byte is too small for that.
+  constexpr double longest_span = 181;
+  double peak = 1e-3;
+  double span_energy = 0;
+  for (Index atom = 0; atom < atoms_.rows(); ++atom) {
+    for (Index first = 0; first < stored; first += screen_span) {
+      const Real* begin = atoms_[atom] + first;
+      const Real* end = begin + std::min(screen_span, stored - first);
+      for (const Real* value = begin; value < end; ++value)
+        peak = std::max<double>(peak, std::abs(*value));
+      span_energy = std::max(span_energy, std::inner_product(begin, end, begin, 0.0));
+    }
   }
+  levels_per_unit_ =
+      static_cast<float>(1 / std::max(peak / 127, std::sqrt(span_energy) / longest_span));
+
+  levels_.assign((count + screen_block) * stored, 128);  // screening prefetches a block ahead
+  tails_.resize(count * count_of(depths_));
+  std::vector<double> errors(depths_.size());
+  std::vector<Index> spans(depths_.size(), 1);
   for (Index atom = 0; atom < atoms_.rows(); ++atom) {
     const Real* values = atoms_[atom];
-    Real peak = 1e-6;
-    for (Index i = 0; i < screened; ++i) peak = std::max(peak, std::abs(values[i]));
-    const float step = static_cast<float>(peak) / 127;
-    steps_[atom] = step;
-    std::int8_t* bytes =
-        &quantised_[(atom - atom % screen_atoms) * screened + atom % screen_atoms * 4];
-    std::int32_t bias = 0;
+    const Index within = atom % screen_block;
+    const Index block = atom - within;
+    std::uint8_t* levels =
+        &levels_[block * stored + within % group * screen_block + (within & -group)];
+    double tail = std::inner_product(values, values + atoms_.stride(), values, 0.0, std::plus{},
+                                     std::multiplies<double>{});
     double error = 0;
-    Index i = 0;
-    for (Depth& depth : depths_) {
-      for (; i < depth.coordinates; ++i) {
-        const int level = static_cast<int>(values[i] / step + Real(128.5)) - 128;
-        bytes[i / 4 * screen_atoms * 4 + i % 4] = static_cast<std::int8_t>(level);
-        bias -= 128 * level;
-        error += (values[i] - level * step) * (values[i] - level * step);
+    Index span = 0;
+    for (Index d = 0, i = 0; d < count_of(depths_); ++d) {
+      for (; i < depths_[d].coordinates; ++i) {
+        const double value = values[i];
+        const Index level = static_cast<Index>(value * levels_per_unit_ + 128.5) - 128;
+        levels[(i & -group) * screen_block + (i & (group - 1))] =
+            static_cast<std::uint8_t>(level + 128);
+        const double gap = value * levels_per_unit_ - static_cast<double>(level);
+        error += gap * gap;
+        tail -= value * value;
+        span = (i % screen_span == 0 ? 0 : span) + level * level;
+        spans[d] = std::max(spans[d], span);
       }
-      const Real* end = values + atoms_.stride();
-      depth.biases[atom] = bias;
-      depth.tails[atom] = std::sqrt(std::inner_product(values + i, end, values + i, 0.0));
-      depth.quantisation_error = std::max<float>(depth.quantisation_error, std::sqrt(error));
+      if (d > 0) spans[d] = std::max(spans[d], spans[d - 1]);
+      errors[d] = std::max(errors[d], error);
+      // Coordinates that are normalised in floats can leave a length just over 1.
+      const double length = std::sqrt(std::clamp(tail, 0.0, 1.0));
+      tails_[d * count + atom] =
+          static_cast<std::uint8_t>(std::ceil(length * kernels::tail_levels));
     }
+  }
+  for (Index d = 0; d < count_of(depths_); ++d) {
+    kernels::ScreeningDepth& depth = depths_[d];
+    depth.levels = levels_.data();
+    depth.stored_coordinates = stored;
+    depth.padded_count = count;
+    depth.tails = &tails_[d * count];
+    depth.quantisation_error = static_cast<float>(std::sqrt(errors[d]) / levels_per_unit_);
+    depth.longest_span = static_cast<float>(std::sqrt(spans[d]));
   }
 }
 
@@ -123,26 +164,25 @@ void Pursuit<Real>::code(const Real* signals, const double* tolerances, Index co
     multiply_rows(count, rows_at(signals, stride), times(rotation_), rotated, stride);
     signals = rotated;
   }
-  std::vector<kernels::ScreeningDepth> depths;
-  depths.reserve(depths_.size());
-  for (const Depth& depth : depths_) {
-    depths.push_back({depth.coordinates / 4, depth.biases.data(), depth.tails.data(),
-                      depth.tail_energy, depth.quantisation_error});
-  }
-  const kernels::AtomTable<Real> table{
-      atoms_[0],         atoms_.rows(), count_of(steps_), stride,        depths.back().quads,
-      quantised_.data(), steps_.data(), energies_.data(), depths.data(), count_of(depths)};
+  const kernels::AtomTable<Real> table{atoms_[0],        atoms_.rows(),    stride,
+                                       levels_per_unit_, energies_.data(), depths_.data(),
+                                       count_of(depths_)};
+  const Index padded_count = depths_.front().padded_count;
   const Index rank = std::min(atoms_.rows(), atoms_.columns());
   const Index most = max_nonzero > 0 ? std::min(max_nonzero, rank) : rank;
-  constexpr Index slots = kernels::screen_signals;
+  // More signals at a time only serve to sort them by depth.
+  const Index slots = depths_.size() > 1 ? kernels::most_slots : kernels::screen_signals;
   const kernels::PursuitJob<Real> job{
       signals,
       tolerances,
       count,
       most,
+      slots,
       room(workspace.reals, slots * (most + 1) * (stride + most + 1)),
-      room(workspace.ints, slots * (most + table.quads)),
-      room(workspace.bounds, slots * (table.padded_count + table.padded_count / 4)),
+      room(workspace.chosen, slots * most),
+      room(workspace.heads, kernels::screen_signals * stride),
+      room(workspace.bounds, kernels::screen_signals * padded_count),
+      room(workspace.listed, padded_count),
       [](void* context, Index signal, const std::int32_t* atoms, const Real* values, Index size) {
         return (*static_cast<Emit*>(context))(signal, atoms, values, size);
       },

@@ -16,8 +16,10 @@ class Pursuit {
   struct Workspace {
     Buffer<Real> rotated;
     std::vector<Real, Untouched<Real>> reals;  // sized for the longest code, which is rare
-    Buffer<std::int32_t> ints;
-    Buffer<float> bounds;
+    Buffer<std::int32_t> chosen;
+    Buffer<std::int32_t> heads;
+    Buffer<std::uint8_t> bounds;
+    Buffer<std::int32_t> listed;
   };
 
   /// Receives one signal's code, over the unit atoms. Returns false to stop.
@@ -25,6 +27,8 @@ class Pursuit {
                                   Index count)>;
 
   explicit Pursuit(const ConstView& atoms);
+  Pursuit(const Pursuit&) = delete;
+  Pursuit& operator=(const Pursuit&) = delete;
 
   /// What an atom was divided by.
   double length(Index atom) const { return lengths_[atom]; }
@@ -34,15 +38,6 @@ class Pursuit {
             Workspace& workspace, Emit emit) const;
 
  private:
-  /// What kernels::ScreeningDepth points to.
-  struct Depth {
-    Index coordinates;
-    Buffer<std::int32_t> biases;
-    Buffer<float> tails;
-    float tail_energy = 0;
-    float quantisation_error = 0;
-  };
-
   void rotate();
   void quantise();
 
@@ -50,9 +45,10 @@ class Pursuit {
   BasicMatrix<Real> rotation_;  // to principal coordinates; empty where they would save nothing
   Buffer<Real> energies_;       // in each of those
   std::vector<double> lengths_;
-  std::vector<Depth> depths_;
-  Buffer<std::int8_t> quantised_;
-  Buffer<float> steps_;
+  std::vector<kernels::ScreeningDepth> depths_;  // these point into the next two
+  Buffer<std::uint8_t> levels_;
+  Buffer<std::uint8_t> tails_;
+  float levels_per_unit_ = 0;
 };
 
 }  // namespace fdsc::detail

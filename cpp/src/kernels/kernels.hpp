@@ -165,17 +165,29 @@ struct NearQuery {
   const void* context;
 };
 
-/// Screening scores this many atoms, for this many signals, at once.
-constexpr Index screen_atoms = 64;
+/// Screening stores atoms in blocks of the first number, and pads their count to the second.
+constexpr Index screen_block = 64;
+constexpr Index screen_atoms = 256;
+/// The signals that share a pass over the atoms, and the most that a job works on at a time.
 constexpr Index screen_signals = 6;
+constexpr Index most_slots = 24;
+/// The coordinates that one 16-bit sum takes in.
+constexpr Index screen_span = 128;
+/// The levels in a tail of length 1.
+constexpr Index tail_levels = 255;
 
 /// One choice of how many leading coordinates to screen.
 struct ScreeningDepth {
-  Index quads;                 // those coordinates, a multiple of `width`, over 4
-  const std::int32_t* biases;  // cancel the 128 that makes the signal unsigned
-  const float* tails;          // the length of each atom's other coordinates
-  float tail_energy;           // the mean of their squares
-  float quantisation_error;    // the largest length of any atom's rounding error
+  Index coordinates;  // a multiple of 4
+  /// With g as Table::screen_group: [block][coordinate / g][atom % g][atom / g][coordinate % g].
+  const std::uint8_t* levels;  // 128 stands for 0
+  Index stored_coordinates;
+  Index padded_count;
+  const std::uint8_t* tails;  // the length of each atom's other coordinates, rounded up
+  float tail_energy;          // the mean of their squares
+  float quantisation_error;   // the largest length of any atom's rounding error
+  float longest_span;         // of any atom, in levels
+  Index closer;  // the depth of the second bound, whose coordinates are a multiple of `width`
 };
 
 /// Unit atoms, with an 8-bit copy of their leading coordinates.
@@ -183,11 +195,8 @@ template <class Real>
 struct AtomTable {
   const Real* atoms;
   Index count;
-  Index padded_count;            // a multiple of screen_atoms
   Index stride;                  // the padded length of an atom or a signal
-  Index quads;                   // of the deepest screening
-  const std::int8_t* quantised;  // [block of screen_atoms][quad][atom][4]
-  const float* steps;            // the value of one quantisation step
+  float levels_per_unit;         // of that copy
   const Real* energies;          // the atoms' mean square in each coordinate
   const ScreeningDepth* depths;  // shallowest first
   Index depth_count;
@@ -199,10 +208,13 @@ struct PursuitJob {
   const double* tolerances;
   Index count;
   Index max_nonzero;
-  // Scratch for each of screen_signals slots.
-  Real* reals;         // (max_nonzero + 1) * (stride + max_nonzero + 1)
-  std::int32_t* ints;  // max_nonzero + quads
-  float* bounds;       // padded_count + padded_count / 4
+  Index slots;
+  // Scratch.
+  Real* reals;           // for each slot, (max_nonzero + 1) * (stride + max_nonzero + 1)
+  std::int32_t* chosen;  // for each slot, max_nonzero
+  std::int32_t* heads;   // for each of screen_signals, stride
+  std::uint8_t* bounds;  // for each of screen_signals, padded_count
+  std::int32_t* listed;  // padded_count
   // Receives each signal's code, in any order. Returns false to stop.
   bool (*emit)(void* context, Index signal, const std::int32_t* atoms, const Real* coefficients,
                Index count);
@@ -249,6 +261,8 @@ struct Table {
   bool (*any_near)(const float* blocks, const std::int32_t* ids, Index count,
                    const NearQuery& query);
 
+  /// The coordinates that screening wants side by side.
+  Index screen_group;
   void (*pursue_float)(const AtomTable<float>& table, const PursuitJob<float>& job);
   void (*pursue_double)(const AtomTable<double>& table, const PursuitJob<double>& job);
 };

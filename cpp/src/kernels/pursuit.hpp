@@ -2,7 +2,7 @@
 // atoms.
 #pragma once
 
-#include "kernels/screening.hpp"
+#include "kernels/best_atom.hpp"
 
 namespace fdsc::kernels::FDSC_LEVEL {
 
@@ -12,7 +12,6 @@ struct Slot {
   /// A squared ratio of lengths that rounding alone can leave.
   static constexpr Real negligible = sizeof(Real) == 4 ? 1e-11 : 1e-26;
 
-  Search<Real> search;
   Real* residual;
   Real* basis;         // Q, a row for each chosen atom
   Real* triangle;      // R, packed by columns
@@ -20,20 +19,18 @@ struct Slot {
   std::int32_t* chosen;
   Index signal;
   Index size;
+  Index depth;  // of its next screening
   Real energy;
   double tolerance;
+  bool busy = false;
 
   void attach(const AtomTable<Real>& table, const PursuitJob<Real>& job, Index slot) {
     const Index rows = job.max_nonzero + 1;
     residual = job.reals + slot * rows * table.stride;
     basis = residual + table.stride;
-    coefficients = job.reals + screen_signals * rows * table.stride + slot * rows * rows;
+    coefficients = job.reals + job.slots * rows * table.stride + slot * rows * rows;
     triangle = coefficients + rows;
-    chosen = job.ints + slot * (job.max_nonzero + table.quads);
-    search.residual = residual;
-    search.quads = chosen + job.max_nonzero;
-    search.bounds = job.bounds + slot * (table.padded_count + table.padded_count / 4);
-    search.block_bounds = search.bounds + table.padded_count;
+    chosen = job.chosen + slot * job.max_nonzero;
   }
 
   void start(const AtomTable<Real>& table, const PursuitJob<Real>& job, Index index) {
@@ -86,11 +83,35 @@ struct Slot {
   }
 };
 
+/// Finds the next atom of each of up to screen_signals slots.
+template <class Real>
+inline void choose_atoms(const AtomTable<Real>& table, const PursuitJob<Real>& job,
+                         Slot<Real>* const* slots, Index count, Index* atoms) {
+  Index depths = 0;
+  for (Index i = 0; i < count; ++i) depths += slots[i]->depth;
+  const ScreeningDepth& depth = table.depths[(depths + count / 2) / count];
+  Search searches[screen_signals];
+  for (Index i = 0; i < count; ++i) {
+    std::int32_t* head = job.heads + i * table.stride;
+    searches[i].head = reinterpret_cast<std::int8_t*>(head);
+    searches[i].biases = head + table.stride / 2;
+    searches[i].bounds = job.bounds + i * depth.padded_count;
+    quantise(table, depth, slots[i]->residual, searches[i]);
+  }
+  screen_all(depth, searches, count);
+  for (Index i = 0; i < count; ++i) {
+    atoms[i] = most_promising(searches[i].bounds, depth.padded_count);
+    prefetch_atom(table, atoms[i], table.stride);
+  }
+  for (Index i = 0; i < count; ++i) {
+    atoms[i] = best_atom(table, depth, slots[i]->residual, searches[i], atoms[i], job.listed);
+  }
+}
+
 template <class Real>
 inline void pursue(const AtomTable<Real>& table, const PursuitJob<Real>& job) {
-  Slot<Real> slots[screen_signals];
-  bool busy[screen_signals] = {};
-  for (Index i = 0; i < screen_signals; ++i) slots[i].attach(table, job, i);
+  Slot<Real> slots[most_slots];
+  for (Index i = 0; i < job.slots; ++i) slots[i].attach(table, job, i);
 
   bool wanted = true;
   const auto finish = [&](Slot<Real>& slot) {
@@ -99,31 +120,35 @@ inline void pursue(const AtomTable<Real>& table, const PursuitJob<Real>& job) {
         wanted && job.emit(job.context, slot.signal, slot.chosen, slot.coefficients, slot.size);
   };
   for (Index next = 0; wanted;) {
-    Search<Real>* searches[screen_signals];
+    // In order of depth, so that those which share a pass want about the same.
+    Slot<Real>* queue[most_slots];
     Index count = 0;
-    Index depths = 0;
-    for (Index i = 0; i < screen_signals; ++i) {
-      while (!busy[i] && next < job.count) {
-        slots[i].start(table, job, next++);
-        busy[i] = slots[i].energy > slots[i].tolerance;
-        if (!busy[i]) finish(slots[i]);
+    for (Index i = 0; i < job.slots; ++i) {
+      Slot<Real>& slot = slots[i];
+      while (!slot.busy && next < job.count) {
+        slot.start(table, job, next++);
+        slot.busy = slot.energy > slot.tolerance;
+        if (!slot.busy) finish(slot);
       }
-      if (!busy[i]) continue;
-      depths += depth_for(table, slots[i].residual);
-      searches[count++] = &slots[i].search;
+      if (!slot.busy) continue;
+      slot.depth = depth_for(table, slot.residual, slot.energy);
+      Index place = count++;
+      for (; place > 0 && queue[place - 1]->depth > slot.depth; --place) {
+        queue[place] = queue[place - 1];
+      }
+      queue[place] = &slot;
     }
     if (count == 0) return;
-    const ScreeningDepth& depth = table.depths[(depths + count / 2) / count];
-    for (Index i = 0; i < screen_signals; ++i) {
-      if (busy[i]) quantise(table, depth, slots[i].energy, slots[i].search);
-    }
-    screen_all(table, depth, searches, count);
-    for (Index i = 0; i < screen_signals; ++i) {
-      if (!busy[i]) continue;
-      Slot<Real>& slot = slots[i];
-      busy[i] = slot.add(table, best_atom(table, slot.search)) && slot.energy > slot.tolerance &&
-                slot.size < job.max_nonzero;
-      if (!busy[i]) finish(slot);
+    for (Index first = 0; first < count; first += screen_signals) {
+      const Index sharing = smaller(count - first, screen_signals);
+      Index atoms[screen_signals];
+      choose_atoms(table, job, queue + first, sharing, atoms);
+      for (Index i = 0; i < sharing; ++i) {
+        Slot<Real>& slot = *queue[first + i];
+        slot.busy = slot.add(table, atoms[i]) && slot.energy > slot.tolerance &&
+                    slot.size < job.max_nonzero;
+        if (!slot.busy) finish(slot);
+      }
     }
   }
 }

@@ -32,6 +32,7 @@ const Table table{FDSC_LEVEL_NAME,
                   shrink,
                   near_boxes,
                   any_near,
+                  screen_group,
                   pursue<float>,
                   pursue<double>};
 
