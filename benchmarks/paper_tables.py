@@ -2,39 +2,76 @@
 
 import argparse
 import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 import fdsc
-from paper_setup import METHODS, PEERS, SCENES, SIGMAS, Scene, denoise, dictionary, score
+from paper_setup import (
+    METHODS,
+    PEERS,
+    PRESETS,
+    SCENES,
+    SIGMAS,
+    Form,
+    Scene,
+    denoise,
+    dictionary,
+    score,
+)
 from results import print_table
 
-CELLS = list(itertools.product(SCENES, SIGMAS))
 PAPER_MARGINS = {"TGV": 1.90, "NLM": 0.90, "K-SVD": 0.30, "MRFD": 1.58, "FD-SC1": 0.77}  # dB
-GAMMAS = (0.04, 0.055, 0.07, 0.09, 0.12)
-PATCH_SIZES = (7, 9, 11, 13)
+GAMMAS = (0.055, 0.08, 0.12)
+PATCH_SIZES = (7, 11, 15)
+
+
+def cases(form: Form) -> list[tuple[Scene, int]]:
+    return [(replace(scene, form=form), sigma) for scene in SCENES for sigma in SIGMAS]
+
+
+@cache
+def scores(method: str, form: Form) -> dict[str, list[float]]:
+    """The PSNR and the SSIM of each case, and then their means."""
+    found = [
+        score(denoise(method, scene.noisy(sigma), scene, sigma), scene)
+        for scene, sigma in cases(form)
+    ]
+    return dict(zip(("PSNR", "SSIM"), np.vstack([found, np.mean(found, axis=0)]).T, strict=True))
+
+
+def margin(method: str, peer: str, form: Form) -> str:
+    return f"{scores(method, form)['PSNR'][-1] - scores(peer, form)['PSNR'][-1]:+.2f}"
+
+
+def print_cases(title: str, methods: Sequence[str], form: Form, measure: str = "PSNR") -> None:
+    labels = [f"{scene.name}, σ {sigma}" for scene, sigma in cases(form)] + ["Mean"]
+    digits = 2 if measure == "PSNR" else 3
+    table = np.transpose([scores(method, form)[measure] for method in methods])
+    rows = (
+        [label, *(f"**{v:.{digits}f}**" if v == max(row) else f"{v:.{digits}f}" for v in row)]
+        for label, row in zip(labels, table, strict=True)
+    )
+    print_table(title, ["", *methods], rows)
 
 
 def print_comparison() -> None:
-    scores = [
-        [score(denoise(method, scene.noisy(sigma), scene, sigma), scene) for method in METHODS]
-        for scene, sigma in CELLS
-    ]
-    psnr = np.array([[s.psnr for s in row] for row in scores])
-    ssim = np.array([[s.ssim for s in row] for row in scores])
-    labels = [f"{scene.name}, σ {sigma}" for scene, sigma in CELLS] + ["Mean"]
-    for title, table, digits in [("Table I: PSNR, dB", psnr, 2), ("Table II: SSIM", ssim, 3)]:
-        rows = (
-            [label, *(f"**{v:.{digits}f}**" if v == max(row) else f"{v:.{digits}f}" for v in row)]
-            for label, row in zip(labels, [*table, table.mean(axis=0)], strict=True)
-        )
-        print_table(title, ["", *METHODS], rows)
-
-    mean = dict(zip(METHODS, psnr.mean(axis=0), strict=True))
-    rows = [["FD-SC2 in the paper", *(f"{margin:+.2f}" for margin in PAPER_MARGINS.values()), ""]]
+    print_cases("Table I: PSNR, dB", METHODS, Form.EXPORTED)
+    print_cases("Table II: SSIM", METHODS, Form.EXPORTED, "SSIM")
+    rows = [["FD-SC2 in the paper", *(f"{lead:+.2f}" for lead in PAPER_MARGINS.values()), ""]]
     for ours in ("FD-SC2", "Default"):
-        rows.append([f"{ours} here", *(f"{mean[ours] - mean[peer]:+.2f}" for peer in PEERS)])
+        rows.append([f"{ours} here", *(margin(ours, peer, Form.EXPORTED) for peer in PEERS)])
     print_table("Mean margin over each peer, dB", ["", *PEERS], rows)
+
+    duels = list(itertools.product(("FD-SC2", "Default"), ("NLM", "BM3D")))
+    print_table(
+        "Mean margins on each kind of picture, dB",
+        ["Pictures", *(f"{ours} over {peer}" for ours, peer in duels)],
+        ([form, *(margin(*duel, form) for duel in duels)] for form in Form),
+    )
+    print_cases("Raw crops in white noise: PSNR, dB", ["FD-SC2", *PRESETS, "BM3D"], Form.RAW)
 
 
 def print_sweep() -> None:
@@ -45,7 +82,10 @@ def print_sweep() -> None:
 
     rows = (
         [f"{size}×{size}"]
-        + [f"{np.mean([psnr(*cell, size, gamma) for cell in CELLS]):.2f}" for gamma in GAMMAS]
+        + [
+            f"{np.mean([psnr(*case, size, gamma) for case in cases(Form.EXPORTED)]):.2f}"
+            for gamma in GAMMAS
+        ]
         for size in PATCH_SIZES
     )
     print_table("FD-SC2's mean PSNR, dB", ["Patch", *(f"γ {gamma}" for gamma in GAMMAS)], rows)
@@ -72,13 +112,14 @@ def settings_at(method: str, point: list[int]) -> tuple[float, ...]:
     return tuple(grid[i] for i, grid in zip(point, PEERS[method][1], strict=True))
 
 
-def print_tuned_settings(methods: list[str]) -> None:
+def print_tuned_settings(methods: list[str], form: Form) -> None:
     for method in methods:
-        point = [len(grid) // 2 for grid in PEERS[method][1]]
+        # Each climb starts where the last scene's ended at the same σ.
+        points = dict.fromkeys(SIGMAS, [len(grid) // 2 for grid in PEERS[method][1]])
         found: dict[str, list[tuple[float, ...]]] = {scene.name: [] for scene in SCENES}
-        for scene, sigma in CELLS:
-            point = tune(method, scene, sigma, point)
-            found[scene.name].append(settings_at(method, point))
+        for scene, sigma in cases(form):
+            points[sigma] = tune(method, scene, sigma, points[sigma])
+            found[scene.name].append(settings_at(method, points[sigma]))
         print(f"{method!r}: {found},", flush=True)
 
 
@@ -87,10 +128,13 @@ if __name__ == "__main__":
     parser.add_argument(
         "--tune", nargs="*", choices=PEERS, help="print entries for baselines/settings.py instead"
     )
+    parser.add_argument(
+        "--form", type=Form, choices=Form, default=Form.EXPORTED, help="the pictures to tune on"
+    )
     parser.add_argument("--no-sweep", action="store_true", help="print only the comparison")
     arguments = parser.parse_args()
     if arguments.tune is not None:
-        print_tuned_settings(arguments.tune or list(PEERS))
+        print_tuned_settings(arguments.tune or list(PEERS), arguments.form)
     else:
         print_comparison()
         if not arguments.no_sweep:

@@ -1,4 +1,4 @@
-"""MRFD and FD-SC1, as far as the FD-SC2 paper describes them. docs/validation.md has the rest."""
+"""MRFD and FD-SC1, as far as the FD-SC2 paper describes them. docs/paper.md has the rest."""
 
 import faiss
 import numpy as np
