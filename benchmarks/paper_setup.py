@@ -14,7 +14,7 @@ from skimage import metrics
 import fdsc
 import scans
 from baselines import forerunners, ksvd, library, tgv
-from baselines.settings import TUNED
+from baselines.settings import ENLARGED, EXPORTED, RAW
 from scans import Volume
 
 SIGMAS = (10, 20, 30)
@@ -98,6 +98,7 @@ PEERS: dict[str, tuple[Callable[..., Volume], list[tuple[float, ...]]]] = {
     "FD-SC1": (forerunners.fdsc1, [NARROW_FILTERS, (2, 3, 8), (0.6, 0.9)]),
     "BM3D": (library.bm3d, [(0.8, 0.9, 1.0, 1.1, 1.2)]),
 }
+TUNED = {Form.EXPORTED: EXPORTED, Form.ENLARGED: ENLARGED, Form.RAW: RAW}
 PRESETS = {"Default": "balanced", "`best`": "best"}
 METHODS = ("TGV", "NLM", "K-SVD", "MRFD", "FD-SC1", "FD-SC2", "BM3D", "Default")
 

@@ -16,6 +16,14 @@ from timing import duration, in_new_process, seconds
 
 THREADS = fdsc.default_threads()
 GAMMA = 0.08
+# The pursuit's constants were chosen on the first two. The rest are of other patients.
+SLICES = {
+    "Abdomen, quarter dose": ("pairs/L192_3mm_B30f/low", 1),
+    "Lung, low dose": ("low-dose/chest-nodule", 6),
+    "Abdomen, quarter dose, held out": ("pairs/L286_3mm_D45f/low", 1),
+    "Lung, normal dose, held out": ("normal-dose/lung-thin", 6),
+    "Head, normal dose, held out": ("normal-dose/head", 8),
+}
 
 
 def scipy_and_spams(image: scans.Volume, dictionary: fdsc.Dictionary, sigma: float) -> scans.Volume:
@@ -70,22 +78,29 @@ def compared(work: str, peer: str, ours: float, theirs: float, note: str = "") -
     return [work, peer, duration(ours), duration(theirs), f"{theirs / ours:.1f}×", note]
 
 
-def whole_slice(dictionary: fdsc.Dictionary) -> list[str]:
-    low, full = (volume[1] for volume in scans.pairs()["L192_3mm_B30f"])
-    # The white noise that would put the same energy in the mid band.
-    white = np.random.default_rng(0).normal(size=low.shape)
-    added = fdsc.decompose(low - full)[1][full > -300]
-    sigma = float(added.std() * np.sqrt(4 / 3) / fdsc.decompose(white)[1].std())
+def white_sigma(image: scans.Volume) -> float:
+    """The white noise that would put as much into the mid band as the image's own does."""
+    model = fdsc.estimate_noise(image)
+    impulse = np.zeros_like(model.spectrum)
+    impulse[len(impulse) // 2, len(impulse) // 2] = 1
+    response = np.abs(np.fft.fft2(fdsc.decompose(impulse)[1])) ** 2
+    return float(model.sigma * np.sqrt(np.average(model.spectrum, weights=response)))
+
+
+def half_slice(dictionary: fdsc.Dictionary, folder: str, index: int) -> list[str]:
+    """The left half has about the whole's share of air, and halves the wait for SPAMS."""
+    whole = scans.load(folder)[index]
+    image, sigma = whole[:, : whole.shape[1] // 2].copy(), white_sigma(whole)
     results = {}
     (ours,) = seconds(
-        lambda: results.update(ours=fdsc.denoise(low, dictionary, method="fdsc2", noise=sigma))
+        lambda: results.update(ours=fdsc.denoise(image, dictionary, method="fdsc2", noise=sigma)),
+        rounds=2,
     )
     (theirs,) = seconds(
-        lambda: results.update(theirs=scipy_and_spams(low, dictionary, sigma)), rounds=1
+        lambda: results.update(theirs=scipy_and_spams(image, dictionary, sigma)), rounds=1
     )
-    scores = " against ".join(f"{scans.psnr(result, full):.2f}" for result in results.values())
-    work = "FD-SC2, 512×512, 8,192 atoms of 11×11"
-    return compared(work, "SciPy + `spams.omp`", ours, theirs, f"{scores} dB")
+    gap = np.sqrt(np.mean((results["ours"] - results["theirs"])[image > -900] ** 2))
+    return [f"{sigma:.0f}", duration(ours), duration(theirs), f"{theirs / ours:.0f}×", f"{gap:.1f}"]
 
 
 def pruning(references: scans.Volume) -> list[str]:
@@ -135,10 +150,14 @@ if __name__ == "__main__":
     normal_dose = scans.load("normal-dose/abdomen")
     atoms_of_abdomen = fdsc.Dictionary.build(normal_dose)
     print_table(
-        f"Against peers, on {THREADS} threads",
+        "FD-SC2 on 512×256 pixels, with 8,192 atoms of 11×11",
+        ["Slice", "σ, HU", "fdsc", "SciPy + `spams.omp`", "Ratio", "RMS difference, HU"],
+        ([name, *half_slice(atoms_of_abdomen, *place)] for name, place in SLICES.items()),
+    )
+    print_table(
+        "The steps against their peers",
         ["Work", "Peer", "fdsc", "Peer's time", "Ratio", ""],
         [
-            whole_slice(atoms_of_abdomen),
             pruning(normal_dose),
             pursuit(np.float32),
             pursuit(np.float64),
@@ -146,21 +165,18 @@ if __name__ == "__main__":
         ],
     )
     many = unit_patches(normal_dose[:8], 1_522_804)
-    lung = scans.load("low-dose/chest-nodule")[6]
-    build, prune, sharp = seconds(
+    build, prune = seconds(
         lambda: fdsc.Dictionary.build(normal_dose),
         lambda: fdsc.prune(many),
-        lambda: fdsc.denoise(lung, atoms_of_abdomen, method="fdsc2"),
         rounds=1,
     )
     memory = peak_megabytes(atoms_of_abdomen, normal_dose[0])
     print_table(
-        "Alone",
+        "Without a peer",
         ["Work", "Result"],
         [
             [f"`prune`, {len(many):,} patches of 5×5 (40.5 s in the paper)", duration(prune)],
             ["A default dictionary from 20 slices", duration(build)],
-            ["FD-SC2 on a sharp-kernel lung slice, which takes many atoms", duration(sharp)],
             ["Peak memory of a Python process that runs FD-SC2 on a slice", f"{memory:.0f} MB"],
         ],
     )
