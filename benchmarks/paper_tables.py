@@ -24,8 +24,7 @@ from paper_setup import (
 from results import print_table
 
 PAPER_MARGINS = {"TGV": 1.90, "NLM": 0.90, "K-SVD": 0.30, "MRFD": 1.58, "FD-SC1": 0.77}  # dB
-GAMMAS = (0.055, 0.08, 0.12)
-PATCH_SIZES = (7, 11, 15)
+SWEEP = ((11, 0.055), (11, 0.08), (11, 0.12), (7, 0.08), (15, 0.08))  # the patch's side, and γ
 
 
 def cases(form: Form) -> list[tuple[Scene, int]]:
@@ -80,15 +79,9 @@ def print_sweep() -> None:
         image = fdsc.denoise(scene.noisy(sigma), atoms, method="fdsc2", noise=sigma, gamma=gamma)
         return score(image, scene).psnr
 
-    rows = (
-        [f"{size}×{size}"]
-        + [
-            f"{np.mean([psnr(*case, size, gamma) for case in cases(Form.EXPORTED)]):.2f}"
-            for gamma in GAMMAS
-        ]
-        for size in PATCH_SIZES
-    )
-    print_table("FD-SC2's mean PSNR, dB", ["Patch", *(f"γ {gamma}" for gamma in GAMMAS)], rows)
+    means = [np.mean([psnr(*case, *point) for case in cases(Form.EXPORTED)]) for point in SWEEP]
+    header = [f"{size}×{size}, γ {gamma}" for size, gamma in SWEEP]
+    print_table("FD-SC2's mean PSNR, dB", header, [[f"{mean:.2f}" for mean in means]])
 
 
 def tune(method: str, scene: Scene, sigma: int, start: list[int]) -> list[int]:

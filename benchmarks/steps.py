@@ -87,10 +87,10 @@ def white_sigma(image: scans.Volume) -> float:
     return float(model.sigma * np.sqrt(np.average(model.spectrum, weights=response)))
 
 
-def half_slice(dictionary: fdsc.Dictionary, folder: str, index: int) -> list[str]:
-    """The left half has about the whole's share of air, and halves the wait for SPAMS."""
+def quarter_slice(dictionary: fdsc.Dictionary, folder: str, index: int) -> list[str]:
+    """A quadrant has about the whole's share of air, and shortens the wait for SPAMS."""
     whole = scans.load(folder)[index]
-    image, sigma = whole[:, : whole.shape[1] // 2].copy(), white_sigma(whole)
+    image, sigma = whole[:256, :256].copy(), white_sigma(whole)
     results = {}
     (ours,) = seconds(
         lambda: results.update(ours=fdsc.denoise(image, dictionary, method="fdsc2", noise=sigma)),
@@ -150,9 +150,9 @@ if __name__ == "__main__":
     normal_dose = scans.load("normal-dose/abdomen")
     atoms_of_abdomen = fdsc.Dictionary.build(normal_dose)
     print_table(
-        "FD-SC2 on 512×256 pixels, with 8,192 atoms of 11×11",
+        "FD-SC2 on 256×256 pixels, with 8,192 atoms of 11×11",
         ["Slice", "σ, HU", "fdsc", "SciPy + `spams.omp`", "Ratio", "RMS difference, HU"],
-        ([name, *half_slice(atoms_of_abdomen, *place)] for name, place in SLICES.items()),
+        ([name, *quarter_slice(atoms_of_abdomen, *place)] for name, place in SLICES.items()),
     )
     print_table(
         "The steps against their peers",
