@@ -108,7 +108,7 @@ def settings_at(method: str, point: list[int]) -> tuple[float, ...]:
 def print_tuned_settings(methods: list[str], form: Form) -> None:
     for method in methods:
         # Each climb starts where the last scene's ended at the same σ.
-        points = dict.fromkeys(SIGMAS, [len(grid) // 2 for grid in PEERS[method][1]])
+        points = {sigma: [len(grid) // 2 for grid in PEERS[method][1]] for sigma in SIGMAS}
         found: dict[str, list[tuple[float, ...]]] = {scene.name: [] for scene in SCENES}
         for scene, sigma in cases(form):
             points[sigma] = tune(method, scene, sigma, points[sigma])

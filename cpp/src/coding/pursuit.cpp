@@ -14,7 +14,6 @@ namespace detail {
 namespace {
 
 using kernels::screen_block;
-using kernels::screen_span;
 
 /// Copies a row as a unit vector, and returns its length. Any finite magnitude is safe.
 template <class Real>
@@ -36,6 +35,25 @@ double copy_unit_row(const char* fault, const ConstView& view, Index row, Real* 
   const auto scale = static_cast<Real>(1 / std::sqrt(energy));
   for (Index i = 0; i < count; ++i) out[i] *= scale;
   return peak / scale;
+}
+
+/// The most levels to a unit with which each coordinate fits a byte, and each span of an atom takes
+/// no more than its half of a sum's 15 bits.
+template <class Real>
+float finest_levels(const BasicMatrix<Real>& atoms, Index coordinates, Index span) {
+  constexpr double longest_span = 181;
+  Real peak = 1e-3;
+  double span_energy = 0;
+  for (Index atom = 0; atom < atoms.rows(); ++atom) {
+    const Real* values = atoms[atom];
+    for (Index i = 0; i < coordinates; ++i) peak = std::max(peak, std::abs(values[i]));
+    for (Index first = 0; first < coordinates; first += span) {
+      const Real* begin = values + first;
+      const Real* end = values + std::min(first + span, coordinates);
+      span_energy = std::max(span_energy, std::inner_product(begin, end, begin, 0.0));
+    }
+  }
+  return static_cast<float>(std::min(127.0 / peak, longest_span / std::sqrt(span_energy + 1e-9)));
 }
 
 }  // namespace
@@ -94,21 +112,9 @@ void Pursuit<Real>::quantise() {
   const Index stored = depths_.back().coordinates;
   const Index group = kernels::active().screen_group;
 
-  // Atoms and residuals share the 15 bits of a sum equally, unless a byte is too small for that.
-  constexpr double longest_span = 181;
-  double peak = 1e-3;
-  double span_energy = 0;
-  for (Index atom = 0; atom < atoms_.rows(); ++atom) {
-    for (Index first = 0; first < stored; first += screen_span) {
-      const Real* begin = atoms_[atom] + first;
-      const Real* end = begin + std::min(screen_span, stored - first);
-      for (const Real* value = begin; value < end; ++value)
-        peak = std::max<double>(peak, std::abs(*value));
-      span_energy = std::max(span_energy, std::inner_product(begin, end, begin, 0.0));
-    }
-  }
-  levels_per_unit_ =
-      static_cast<float>(1 / std::max(peak / 127, std::sqrt(span_energy) / longest_span));
+  // Shorter spans leave more of a sum's bits to each coordinate, but take time to add up.
+  const Index span = stored <= 128 ? 128 : 32;
+  levels_per_unit_ = finest_levels(atoms_, stored, span);
 
   levels_.assign((count + screen_block) * stored, 128);  // screening prefetches a block ahead
   tails_.resize(count * count_of(depths_));
@@ -123,7 +129,7 @@ void Pursuit<Real>::quantise() {
     double tail = std::inner_product(values, values + atoms_.stride(), values, 0.0, std::plus{},
                                      std::multiplies<double>{});
     double error = 0;
-    Index span = 0;
+    Index squares = 0;
     for (Index d = 0, i = 0; d < count_of(depths_); ++d) {
       for (; i < depths_[d].coordinates; ++i) {
         const double value = values[i];
@@ -133,8 +139,8 @@ void Pursuit<Real>::quantise() {
         const double gap = value * levels_per_unit_ - static_cast<double>(level);
         error += gap * gap;
         tail -= value * value;
-        span = (i % screen_span == 0 ? 0 : span) + level * level;
-        spans[d] = std::max(spans[d], span);
+        squares = ((i & (span - 1)) == 0 ? 0 : squares) + level * level;
+        spans[d] = std::max(spans[d], squares);
       }
       if (d > 0) spans[d] = std::max(spans[d], spans[d - 1]);
       errors[d] = std::max(errors[d], error);
@@ -148,6 +154,7 @@ void Pursuit<Real>::quantise() {
     kernels::ScreeningDepth& depth = depths_[d];
     depth.levels = levels_.data();
     depth.stored_coordinates = stored;
+    depth.span = span;
     depth.padded_count = count;
     depth.tails = &tails_[d * count];
     depth.quantisation_error = static_cast<float>(std::sqrt(errors[d]) / levels_per_unit_);
@@ -180,7 +187,7 @@ void Pursuit<Real>::code(const Real* signals, const double* tolerances, Index co
       slots,
       room(workspace.reals, slots * (most + 1) * (stride + most + 1)),
       room(workspace.chosen, slots * most),
-      room(workspace.heads, kernels::screen_signals * stride),
+      room(workspace.heads, kernels::screen_signals * 2 * stride),
       room(workspace.bounds, kernels::screen_signals * padded_count),
       room(workspace.listed, padded_count),
       [](void* context, Index signal, const std::int32_t* atoms, const Real* values, Index size) {

@@ -55,7 +55,8 @@ inline Index most_promising(const std::uint8_t* bounds, Index padded_count) {
 template <class Real>
 inline void prefetch_atom(const AtomTable<Real>& table, Index atom, Index coordinates) {
   const Real* values = table.atoms + atom * table.stride;
-  for (Index i = 0; i < coordinates; i += 64 / sizeof(Real)) __builtin_prefetch(values + i);
+  constexpr Index line = 64 / sizeof(Real), most = 8 * line;  // the CPU sees the rest coming
+  for (Index i = 0; i < smaller(coordinates, most); i += line) __builtin_prefetch(values + i);
 }
 
 /// The first atom with the largest correlation, after screen_all(). The better the `guess`, the
@@ -74,6 +75,7 @@ inline Index best_atom(const AtomTable<Real>& table, const ScreeningDepth& depth
   Index count = list_reaching(search.bounds, depth.padded_count,
                               static_cast<std::uint8_t>(least / 256), listed);
   while (count > 0 && listed[count - 1] >= table.count) --count;
+  if (count == 1) return guess;
 
   // Most of those fall to a second bound, which reads only part of each atom from memory.
   const ScreeningDepth& closer = table.depths[depth.closer];
@@ -86,10 +88,10 @@ inline Index best_atom(const AtomTable<Real>& table, const ScreeningDepth& depth
   for (Index i = 0; i < count; ++i) {
     if (i + ahead < count) prefetch_atom(table, listed[i + ahead], head);
     const Index atom = listed[i];
-    if (atom == guess || score_of(atom, head) + tail * closer.tails[atom] + rounding < best_score) {
-      continue;
-    }
-    const Real score = score_of(atom, table.stride);
+    if (atom == guess) continue;
+    Real score = score_of(atom, head);
+    if (score + tail * closer.tails[atom] + rounding < best_score) continue;
+    if (head < table.stride) score = score_of(atom, table.stride);
     if (score > best_score || (score == best_score && atom < best)) {
       best = atom;
       best_score = score;

@@ -171,8 +171,6 @@ constexpr Index screen_atoms = 256;
 /// The signals that share a pass over the atoms, and the most that a job works on at a time.
 constexpr Index screen_signals = 6;
 constexpr Index most_slots = 24;
-/// The coordinates that one 16-bit sum takes in.
-constexpr Index screen_span = 128;
 /// The levels in a tail of length 1.
 constexpr Index tail_levels = 255;
 
@@ -182,6 +180,7 @@ struct ScreeningDepth {
   /// With g as Table::screen_group: [block][coordinate / g][atom % g][atom / g][coordinate % g].
   const std::uint8_t* levels;  // 128 stands for 0
   Index stored_coordinates;
+  Index span;  // the coordinates that one 16-bit sum takes in: at most 128, and whole vectors
   Index padded_count;
   const std::uint8_t* tails;  // the length of each atom's other coordinates, rounded up
   float tail_energy;          // the mean of their squares
@@ -212,7 +211,7 @@ struct PursuitJob {
   // Scratch.
   Real* reals;           // for each slot, (max_nonzero + 1) * (stride + max_nonzero + 1)
   std::int32_t* chosen;  // for each slot, max_nonzero
-  std::int32_t* heads;   // for each of screen_signals, stride
+  std::int32_t* heads;   // for each of screen_signals, 2 * stride
   std::uint8_t* bounds;  // for each of screen_signals, padded_count
   std::int32_t* listed;  // padded_count
   // Receives each signal's code, in any order. Returns false to stop.

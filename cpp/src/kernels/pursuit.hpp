@@ -92,9 +92,9 @@ inline void choose_atoms(const AtomTable<Real>& table, const PursuitJob<Real>& j
   const ScreeningDepth& depth = table.depths[(depths + count / 2) / count];
   Search searches[screen_signals];
   for (Index i = 0; i < count; ++i) {
-    std::int32_t* head = job.heads + i * table.stride;
+    std::int32_t* head = job.heads + i * 2 * table.stride;
     searches[i].head = reinterpret_cast<std::int8_t*>(head);
-    searches[i].biases = head + table.stride / 2;
+    searches[i].biases = head + table.stride;
     searches[i].bounds = job.bounds + i * depth.padded_count;
     quantise(table, depth, slots[i]->residual, searches[i]);
   }

@@ -14,6 +14,8 @@ using SignedShorts = Vector<std::int16_t>;
 
 /// The coordinates that one lane multiplies at once.
 constexpr Index screen_group = has_byte_products ? 4 : 2;
+/// The bytes from one group of a residual to the next.
+constexpr Index group_step = has_byte_products ? 4 : 8;
 
 /// One residual's side of the bounds, in the units of their 16-bit sums.
 struct Search {
@@ -53,7 +55,7 @@ inline Index depth_for(const AtomTable<Real>& table, const Real* residual, Real 
 /// The bits that the sum over each span gives up, so that their total fits as well.
 inline int span_shift(const ScreeningDepth& depth) {
   int shift = 0;
-  while (screen_span << shift < depth.coordinates) ++shift;
+  while (depth.span << shift < depth.coordinates) ++shift;
   return shift;
 }
 
@@ -72,9 +74,9 @@ inline void quantise(const AtomTable<Real>& table, const ScreeningDepth& depth,
 
   Reals pairs{}, tails{};
   Real head_energy = 0, span_energy = 0;
-  for (Index first = 0; first < head; first += screen_span) {
+  for (Index first = 0; first < head; first += depth.span) {
     Reals squares{};
-    for (Index i = first; i < smaller(first + screen_span, head); i += step) {
+    for (Index i = first; i < smaller(first + depth.span, head); i += step) {
       const Reals value = head_at(i), next = head_at(i + 1);
       pairs = larger(pairs, larger(value, -value) + larger(next, -next));
       squares += value * value;
@@ -88,16 +90,17 @@ inline void quantise(const AtomTable<Real>& table, const ScreeningDepth& depth,
   }
   const double tail = __builtin_sqrt(sum<Real>(tails)) * table.levels_per_unit / tail_levels;
   // Neither a pair of products, nor a span's sum, nor the second term may pass 15 bits. Rounding
-  // lengthens a span by at most half the root of screen_span, which is under 6.
+  // lengthens a span by at most half the root of its size, which is under 6.
   const double longest = 32700 / depth.longest_span - 6;
   const auto scale =
       static_cast<Real>(1 / larger<double>(larger<double>(largest<Real>(pairs), tail) / 126.9,
                                            __builtin_sqrt(span_energy) / longest));
 
   Reals error{};
-  for (Index first = 0; first < head; first += screen_span) {
+  std::int32_t* bias = search.biases;
+  for (Index first = 0; first < head; first += depth.span) {
     Vector<std::int32_t, 4 * step> total{};
-    for (Index i = first; i < smaller(first + screen_span, head); i += step) {
+    for (Index i = first; i < smaller(first + depth.span, head); i += step) {
       const Reals value = head_at(i) * scale;
       const auto levels = __builtin_convertvector(value + Real(128.5), decltype(total)) - 128;
       const Reals gap = value - __builtin_convertvector(levels, Reals);
@@ -106,13 +109,12 @@ inline void quantise(const AtomTable<Real>& table, const ScreeningDepth& depth,
       if constexpr (screen_group == 4) {
         store(search.head + i, __builtin_convertvector(levels, Vector<std::int8_t, step>));
       } else {
-        for (Index lane = 0; lane < step; lane += 2) {
-          const std::uint32_t pair = (levels[lane] & 0xff) | (levels[lane + 1] & 0xff) << 8;
-          store(search.head + 2 * (i + lane), pair * 0x10001U);
-        }
+        const auto both = (Vector<std::uint64_t, 4 * step>)levels;
+        const auto pairs_of_bytes = (both & 0xff) | (both >> 24 & 0xff00);
+        store(search.head + 4 * i, pairs_of_bytes | pairs_of_bytes << 16);
       }
     }
-    search.biases[first / screen_span] = -128 * sum<std::int32_t, 4 * step>(total);
+    *bias++ = -128 * sum<std::int32_t, 4 * step>(total);
   }
 
   const int spans = 1 << span_shift(depth);
@@ -129,8 +131,8 @@ inline void quantise(const AtomTable<Real>& table, const ScreeningDepth& depth,
 /// The next block lies `ahead`.
 template <int Signals>
 [[gnu::always_inline]] inline void sum_span(const std::uint8_t* atoms, Index ahead,
-                                            const Search* searches, Index first, Index end,
-                                            Shorts (&sums)[Signals][2]) {
+                                            const Search* searches, Index span, Index first,
+                                            Index end, Shorts (&sums)[Signals][2]) {
   const auto each_product = [&](auto add) {
     const std::uint8_t* row = atoms + first * screen_block;
     for (Index i = first / screen_group; i < end / screen_group; ++i) {
@@ -144,7 +146,7 @@ template <int Signals>
       FDSC_UNROLL
       for (int s = 0; s < Signals; ++s) {
         std::int32_t group = 0;
-        __builtin_memcpy(&group, searches[s].head + 4 * i, sizeof group);
+        __builtin_memcpy(&group, searches[s].head + group_step * i, sizeof group);
         FDSC_UNROLL
         for (int v = 0; v < screen_group; ++v) add(s, v, levels[v], group - Ints{});
       }
@@ -155,7 +157,7 @@ template <int Signals>
     FDSC_UNROLL
     for (int s = 0; s < Signals; ++s) {
       FDSC_UNROLL
-      for (Ints& sum : wide[s]) sum = searches[s].biases[first / screen_span] - Ints{};
+      for (Ints& sum : wide[s]) sum = searches[s].biases[span] - Ints{};
     }
     each_product([&](int s, int v, Ints atom, Ints signal) {
       wide[s][v] = add_byte_products(wide[s][v], atom, signal);
@@ -171,7 +173,7 @@ template <int Signals>
   } else {
     FDSC_UNROLL
     for (int s = 0; s < Signals; ++s) {
-      const auto bias = static_cast<std::uint16_t>(searches[s].biases[first / screen_span]);
+      const auto bias = static_cast<std::uint16_t>(searches[s].biases[span]);
       sums[s][0] = sums[s][1] = bias - Shorts{};
     }
     each_product([&](int s, int v, Ints atom, Ints signal) {
@@ -193,16 +195,17 @@ template <int Signals, bool ManySpans>
     const std::uint8_t* atoms = depth.levels + block * depth.stored_coordinates + within;
     Shorts sums[Signals][2] = {};
     if constexpr (ManySpans) {
-      for (Index first = 0; first < depth.coordinates; first += screen_span) {
+      for (Index span = 0, first = 0; first < depth.coordinates; ++span, first += depth.span) {
         Shorts parts[Signals][2];
-        sum_span(atoms, ahead, searches, first, smaller(first + screen_span, depth.coordinates),
-                 parts);
+        sum_span(atoms, ahead, searches, span, first,
+                 smaller(first + depth.span, depth.coordinates), parts);
+        FDSC_UNROLL
         for (int s = 0; s < Signals; ++s) {
           for (int v = 0; v < 2; ++v) sums[s][v] += (Shorts)((SignedShorts)parts[s][v] >> shift);
         }
       }
     } else {
-      sum_span(atoms, ahead, searches, 0, depth.coordinates, sums);
+      sum_span(atoms, ahead, searches, 0, 0, depth.coordinates, sums);
     }
     const auto both = (Shorts)load(depth.tails + atom);
     const Shorts tails[2] = {both & 0xff, both >> 8};
@@ -221,8 +224,8 @@ template <int Signals, bool ManySpans>
 template <int Signals = screen_signals>
 inline void screen_all(const ScreeningDepth& depth, const Search* searches, Index count) {
   if (count == Signals) {
-    return depth.coordinates > screen_span ? screen<Signals, true>(depth, searches)
-                                           : screen<Signals, false>(depth, searches);
+    return depth.coordinates > depth.span ? screen<Signals, true>(depth, searches)
+                                          : screen<Signals, false>(depth, searches);
   }
   if constexpr (Signals > 1) screen_all<Signals - 1>(depth, searches, count);
 }
