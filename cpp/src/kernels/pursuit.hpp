@@ -20,8 +20,8 @@ struct Slot {
   Index signal;
   Index size;
   Index depth;  // of its next screening
-  Real energy;
   double tolerance;
+  Real energy;
   bool busy = false;
 
   void attach(const AtomTable<Real>& table, const PursuitJob<Real>& job, Index slot) {
