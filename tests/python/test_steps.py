@@ -134,3 +134,16 @@ def test_fdsc2_is_its_steps(eta):
 def test_a_wrong_argument_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("length", [3, 128, 129, 300, 1100])
+@pytest.mark.parametrize("decay", [1, 0.99, 0.5])
+def test_screening_does_not_overflow(length, decay):
+    """The largest sums come from signals that are atoms, whether flat or with one or two peaks."""
+    random = np.random.default_rng(length)
+    shapes = random.choice([-1, 1], (1300, length)) * random.uniform(0.9, 1, (1300, length))
+    shapes *= decay ** np.arange(length)
+    for atoms in (equations.unit(shapes), equations.unit(np.abs(shapes))):
+        signals = np.vstack([atoms[:20], -atoms[-20:], random.normal(size=(20, length))])
+        chosen = fdsc.omp(atoms, signals, max_nonzero=1).indices
+        assert_array_equal(chosen, np.abs(signals @ atoms.T).argmax(axis=1))
