@@ -13,6 +13,7 @@ from noise import Frequencies, between, chance, filtered, noise_stacks, uniform
 
 SIDE = 64
 MIDDLE = scenes.SLICES // 2
+FREQUENCIES = Frequencies(SIDE)
 Banks = dict[str, Tensor]
 
 
@@ -20,7 +21,7 @@ def draw_banks(count: int, seed: int) -> Banks:
     """Scenes and noise in order of sharpness, so that near entries have about the same kernel."""
     torch.manual_seed(seed)
     painter = scenes.Painter(np.random.default_rng(seed))
-    of_scenes, of_noise = Frequencies(2 * scenes.SIDE), Frequencies(SIDE)
+    of_scenes, of_noise = Frequencies(2 * scenes.SIDE), FREQUENCIES
     parts = []
     for cutoff in (between(count, 0.13, 0.5) * between(count, 1, 1.6)).sort(0).values.split(100):
         n = len(cutoff)
@@ -30,17 +31,15 @@ def draw_banks(count: int, seed: int) -> Banks:
             -2 * (torch.pi * of_scenes.radius * uniform(n, -0.2, 1.6).relu()) ** 2
         )
         gains = torch.where(chance(n, 0.55), of_scenes.kernel(*kernel) * spot, plain_blur)
-        clean = torch.from_numpy(np.stack([painter.scene() for _ in range(n)]))
+        drawn = zip(*(painter.scene() for _ in range(n)), strict=True)
+        clean, overlap = (torch.from_numpy(np.array(values, np.float32)) for values in drawn)
         for axis in (2, 3):  # mirrored, so that the filter does not wrap around
             clean = torch.cat([clean, clean.flip(axis)], axis)
         clean = filtered(clean, gains)[..., : scenes.SIDE, : scenes.SIDE]
-        around = (clean[:, [0, 0, 1, 2, 3]] + clean[:, [1, 2, 3, 4, 4]]) / 2
-        clean = clean.lerp(around, chance(n, 0.55) * uniform(n, 0, 0.6))  # slices overlap
         spectra = of_noise.spectra(of_noise.kernel(*kernel))
-        parts.append((clean, noise_stacks(spectra), of_noise.texture(spectra)))
-    banks = dict(
-        zip(("scenes", "noise", "texture"), map(torch.cat, zip(*parts, strict=True)), strict=True)
-    )
+        parts.append((clean, overlap, noise_stacks(spectra), of_noise.texture(spectra)))
+    names = "scenes", "overlap", "noise", "texture"
+    banks = dict(zip(names, map(torch.cat, zip(*parts, strict=True)), strict=True))
     few = count // 10
     details = torch.from_numpy(np.stack([painter.faint_details() for _ in range(few)]))
     radius = of_noise.radius.expand(few, 1, SIDE, SIDE)
@@ -56,7 +55,7 @@ def draw_banks(count: int, seed: int) -> Banks:
 
 
 def white_texture() -> Tensor:
-    return Frequencies(SIDE).texture(torch.ones(1, 1, SIDE, SIDE))
+    return FREQUENCIES.texture(torch.ones(1, 1, SIDE, SIDE))
 
 
 @dataclass
@@ -68,11 +67,11 @@ class Batch:
     white: Tensor  # (n, 1, 1, 1)
 
 
-def _crops(bank: Tensor, chosen: Tensor, slices: slice) -> Tensor:
+def _crops(bank: Tensor, chosen: Tensor, slices: slice, ordered: bool = False) -> Tensor:
     corners = torch.randint(bank.shape[-1] - SIDE + 1, (len(chosen), 2)).tolist()
     places = zip(chosen.tolist(), corners, strict=True)
     crops = torch.stack([bank[i, slices, y : y + SIDE, x : x + SIDE] for i, (y, x) in places])
-    crops = crops.flip([axis for axis in (1, 2, 3) if torch.rand(()) < 0.5])
+    crops = crops.flip([axis for axis in (1, 2, 3)[ordered:] if torch.rand(()) < 0.5])
     return crops.transpose(2, 3).contiguous() if torch.rand(()) < 0.5 else crops
 
 
@@ -111,6 +110,13 @@ def _ripples(banks: Banks, few: Tensor) -> Tensor:
     return between(n, 0.7, 8) * waves * torch.sigmoid(6 * _noise(banks["broad"], few, slice(None)))
 
 
+def _overlapped(stacks: Tensor, overlap: Tensor) -> Tensor:
+    """Blurred across the slices, each stack with its own σ."""
+    line = torch.arange(scenes.SLICES)
+    weights = (-(((line[:, None] - line) / (overlap.view(-1, 1, 1) + 0.01)) ** 2) / 2).softmax(2)
+    return (weights @ stacks.flatten(2)).view_as(stacks)
+
+
 def mix(banks: Banks, sigma: Tensor, *, for_remover: bool) -> Batch:
     """An example for each sigma. The level network gets only the middle slice."""
     n, count = len(sigma), len(banks["scenes"])
@@ -129,7 +135,9 @@ def mix(banks: Banks, sigma: Tensor, *, for_remover: bool) -> Batch:
         # Faint details are too small to weigh in the loss, unless there are many of them.
         contrast = chance(n, 0.4) * torch.where(chance(n, 0.6), sigma, -sigma)
         one_slice = chance(n, 0.3) & (torch.arange(scenes.SLICES).view(-1, 1, 1) != MIDDLE)
-        clean = clean + contrast * _crops(banks["details"], few, slices) * ~one_slice
+        details = _crops(banks["details"], few, slices) * ~one_slice
+        overlap = banks["overlap"][chosen] * chance(n, 0.8).flatten()
+        clean = clean + contrast * _overlapped(details, overlap)
         clean = clean + chance(n, 0.05) * sigma * _ripples(banks, few)
         # What white noise is added to may be a scan, whose own noise then counts as signal.
         clean = clean + white * uniform(n, 0, 1.1) ** 2 * sigma * coloured
@@ -174,11 +182,16 @@ def enlarge(batch: Batch, count: int) -> None:
     noise = (batch.noisy - batch.clean)[:count]
     batch.variance[:count] *= noise.square().mean((1, 2, 3), keepdim=True) / (before + 1e-9)
     batch.variance.clamp_(min=0)
-    taper = torch.hann_window(SIDE).sqrt()
-    power = torch.fft.fft2(noise * taper * taper[:, None]).abs().square() + 1e-9
-    batch.texture[:count] = (
-        Frequencies(SIDE).texture(power / power.mean((2, 3), keepdim=True)).clamp(-4, 4)
-    )
+    batch.texture[:count] = FREQUENCIES.measured_texture(noise)
+
+
+def add_processed(batch: Batch, bank: Tensor, some: slice, overstated: float = 1) -> None:
+    """Replace some examples with images that were already denoised."""
+    chosen = torch.randint(len(bank), (len(batch.noisy[some]),))
+    noisy, clean = _crops(bank, chosen, slice(None), ordered=True).split(1, 1)
+    batch.noisy[some], batch.clean[some] = noisy, clean
+    batch.variance[some] = (overstated * (noisy - clean)).square()
+    batch.texture[some] = FREQUENCIES.measured_texture(noisy - clean)
 
 
 def with_poor_neighbours(noisy: Tensor, clean: Tensor) -> Tensor:

@@ -45,7 +45,7 @@ def _turned(remover: Remover, transposed: bool) -> Remover:
     other = copy.deepcopy(remover)
     layers = other.chain.layers
     corners = [0, 2, 1, 3] if transposed else [1, 0, 3, 2]
-    neighbours = [0, 1, 2, 3] if transposed else [3, 2, 1, 0]
+    neighbours = [0, 1, 2, 3] if transposed else [1, 0, 2, 3]
 
     def reorder_outputs(layer: Layer, order: list[int]) -> None:
         for values in (layer.weight, layer.bias):

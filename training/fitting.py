@@ -10,6 +10,7 @@ from layers import Chain
 from level import Level
 from remover import Remover
 
+RATES = 6e-3, 1.5e-3  # of learning: for the matrices, and for the rest
 ROUNDED_SHARE = 0.05  # of the steps, at the end
 STEPS_A_CHECKPOINT = 1000
 
@@ -28,8 +29,8 @@ def fit(network: Level | Remover, banks: Banks, steps: int, checkpoint: Path) ->
     matrices = [layer.weight for chain in chains for layer in chain.layers][:-1]
     others = [p for p in network.parameters() if all(p is not matrix for matrix in matrices)]
     optimisers = [
-        torch.optim.Muon(matrices, lr=6e-3, weight_decay=0.02),
-        torch.optim.Adam(others, lr=1.5e-3),
+        torch.optim.Muon(matrices, lr=RATES[0], weight_decay=0.02),
+        torch.optim.Adam(others, lr=RATES[1]),
     ]
     done = 0
     if checkpoint.exists():

@@ -75,7 +75,7 @@ class Chain(nn.Module):
     def __init__(self, inputs: int, specs: list[Spec], *, framed: bool) -> None:
         super().__init__()
         widths = [inputs, *(spec.outputs for spec in specs)]
-        self.layers = nn.ModuleList(map(Layer, widths, specs))
+        self.layers = nn.ModuleList(map(Layer, widths, specs, strict=False))
         self.framed = framed
         self.calibrating = False
 
@@ -86,15 +86,14 @@ class Chain(nn.Module):
         codes = codes.contiguous(memory_format=torch.channels_last)
         if self.is_rounded():
             return self._in_integers(codes)
-        with torch.autocast("cpu", torch.bfloat16):
-            outputs = [codes * INPUT_STEP]
-            for layer in self.layers:
-                x = layer.placed(layer.convolve(outputs[-1], layer.taps(), layer.bias, self.framed))
-                x = x + outputs[-layer.spec.skip] if layer.spec.skip else x
-                outputs.append(x.relu() if layer.spec.rectified else x)
+        outputs = [codes * INPUT_STEP]
+        for layer in self.layers:
+            x = layer.placed(layer.convolve(outputs[-1], layer.taps(), layer.bias, self.framed))
+            x = x + outputs[-layer.spec.skip] if layer.spec.skip else x
+            outputs.append(x.relu() if layer.spec.rectified else x)
         if self.calibrating:
             self._choose_steps(outputs[1:])
-        return outputs[-1].float()
+        return outputs[-1]
 
     def _choose_steps(self, outputs: list[Tensor]) -> None:
         """Layers that are added to each other share their steps, so that codes add."""
@@ -104,7 +103,7 @@ class Chain(nn.Module):
             streams.append(streams[-layer.spec.skip] if layer.spec.skip else index)
         for layer, stream in zip(self.layers, streams, strict=True):
             members = [x for x, other in zip(outputs, streams, strict=True) if other == stream]
-            values = torch.cat([x.transpose(0, 1).flatten(1) for x in members], 1).abs().float()
+            values = torch.cat([x.transpose(0, 1).flatten(1) for x in members], 1).abs()
             reach = values.topk(1 + int(clipped_share * values.shape[1])).values[:, -1]
             reach = reach.clamp(min=0.2 * reach.median().item() + 1e-3)
             layer.step.copy_(headroom * reach / (255 if layer.spec.rectified else 127))

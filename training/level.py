@@ -50,6 +50,10 @@ class Level(nn.Module):
         sigma = sigma * chance(size, 0.93)
         batch = examples.mix(banks, sigma, for_remover=False)
         examples.enlarge(batch, size // 10)
+        examples.add_processed(batch, banks["denoised"], slice(-size // 10, None))
+        # A loop's error gathers at edges, where it must be held down or it spreads.
+        some = slice(-size // 5, -size // 10)
+        examples.add_processed(batch, banks["reconstructed"], some, overstated=1.35)
         noisy = batch.noisy - batch.noisy.mean((2, 3), True)
         readings, scale = self(noisy, examples.data_masks(size))
         per_example = len(scale) // size

@@ -36,7 +36,7 @@ class Frequencies:
         relative = self.radius / cutoff
         return torch.exp(-(relative**steepness)) * (1 + boost * relative**2)
 
-    def spectra(self, kernels: Tensor) -> Tensor:
+    def spectra(self, kernels: Tensor, ever_filtered: bool = True) -> Tensor:
         """Noise power, with a mean of 1, for each kernel."""
         n = len(kernels)
         slope = torch.where(chance(n, 0.8), uniform(n, 0.75, 1.15), uniform(n, -0.1, 0.7))
@@ -50,7 +50,7 @@ class Frequencies:
         power = (self.radius + between(n, 0.003, 0.03)) ** slope * streaks * kernels**2
         # Iterative reconstruction, and a denoiser, leave the low band and a share of the rest.
         left = self.low_band + uniform(n, 0.12, 0.6) * (1 - self.low_band)
-        power = power * torch.where(chance(n, 0.1), left**2, 1)
+        power = power * torch.where(chance(n, 0.1 * ever_filtered), left**2, 1)
         power = power / power.mean((2, 3), keepdim=True) + chance(n, 0.25) * between(n, 1e-4, 0.1)
         return power / power.mean((2, 3), keepdim=True)
 
@@ -64,6 +64,11 @@ class Frequencies:
         )
         low, high, cos, sin = ((spectra * weight).mean((1, 2, 3)) for weight in weights)
         return torch.stack([(low.log2() + 5) / 2, high.log2() + 1.5, 2 * cos, 2 * sin], 1)
+
+    def measured_texture(self, noise: Tensor) -> Tensor:
+        taper = torch.hann_window(len(self.radius)).sqrt()
+        power = torch.fft.fft2(noise * taper * taper[:, None]).abs().square() + 1e-9
+        return self.texture(power / power.mean((2, 3), keepdim=True)).clamp(-4, 4)
 
 
 def filtered(images: Tensor, gains: Tensor) -> Tensor:

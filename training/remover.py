@@ -11,17 +11,30 @@ from noise import between, chance, uniform
 
 # In sigmas.
 FINEST_KNEE, HIGH_KNEE, DETAIL_KNEE, NEIGHBOUR_KNEE = 1, 2, 4, 4
+BLURRED_KNEE, ROUGH_KNEE = 1, 2
 
 
 def residual_block(width: int) -> list[Spec]:
     return [Spec(width, 3, rectified=True), Spec(width, 3, skip=2)]
 
 
+def _across_slices(slices: Tensor) -> Tensor:
+    """The middle slice less each adjacent one; and less the cubic through all four, at two scales.
+
+    In a smooth volume the last two are nearly pure noise, however steep its edges are.
+    """
+    middle = slices[:, examples.MIDDLE, None]
+    far_before, before, after, far_after = (middle - slices[:, [0, 1, 3, 4]]).split(1, 1)
+    rough = (4 * (before + after) - (far_before + far_after)) / 6
+    planes = [before / NEIGHBOUR_KNEE, after / NEIGHBOUR_KNEE]
+    return torch.cat([*planes, blur(rough, NARROW) / BLURRED_KNEE, rough / ROUGH_KNEE], 1)
+
+
 class Remover(nn.Module):
     """A U-net over cells of 2×2 pixels.
 
     Besides a value for each pixel, it gives gains for its own inputs. So its few channels need not
-    carry the noise itself, only how much of each band and each neighbour's difference is noise.
+    carry the noise itself, only how much of each band and each difference across slices is noise.
     """
 
     def __init__(self, half: int, quarter: int, eighth: int, thorough: bool) -> None:
@@ -49,7 +62,7 @@ class Remover(nn.Module):
         planes = [
             high / HIGH_KNEE,
             detail / DETAIL_KNEE,
-            (middle - slices[:, [0, 1, 3, 4]]) / NEIGHBOUR_KNEE,
+            _across_slices(slices),
             finest / FINEST_KNEE,
         ]
         cells = F.pixel_unshuffle(coded(torch.cat(planes, 1) / sigma, 1), 2)
@@ -89,16 +102,20 @@ class Remover(nn.Module):
         truth[-1] = middle[0] - estimate[0].detach()
         # A loss in decibels, with a floor so that flat scenes do not take all the attention.
         error = ((middle - estimate - truth).square().mean((1, 2, 3)) + 0.06).log().mean()
-        pure = (F.pixel_shuffle(x[-2], 2) for x in (middle, estimate))
-        return error + 0.05 * _spottiness(*pure, low_share=2 ** (2 * texture[-2, 0] - 5))
+        pure, removed = (F.pixel_shuffle(x[-2, None], 2) for x in (middle, estimate))
+        # Spots in pure noise could pass for lesions.
+        spottiness = _kurtosis(with_grain(pure, removed, texture[-2, None])) - _kurtosis(pure)
+        return error + 0.05 * (spottiness - 0.08).relu()
 
 
-def _spottiness(noise: Tensor, estimate: Tensor, low_share: Tensor) -> Tensor:
-    """The kurtosis left in pure noise at a strength of 1, over what a linear filter leaves."""
-    of_low_band = ((low_share - 0.11) / 0.15).clamp(0, 0.8)  # about what the driver cleans
+def _kurtosis(values: Tensor) -> Tensor:
+    return values.pow(4).mean() / values.square().mean().square()
 
-    def kurtosis(removed: Tensor) -> Tensor:
-        left = noise - 0.8 * removed + (0.8 - of_low_band) * blur(blur(removed, NARROW), WIDE)
-        return left.pow(4).mean() / left.square().mean().square()
 
-    return (kurtosis(estimate) - kurtosis(noise) - 0.05).relu()
+def with_grain(noisy: Tensor, noise: Tensor, texture: Tensor) -> Tensor:
+    """The result at a strength of 1, as cpp/src/pipeline/finish.cpp makes it."""
+    softness = ((2 ** (2 * texture[:, 0] - 5) - 0.11) / 0.15).clamp(0, 1).view(-1, 1, 1, 1)
+    smooth = blur(noise, NARROW)
+    low = blur(smooth, WIDE)
+    grain = 0.17 * (noise - smooth + (1.75 - 0.75 * softness) * (smooth - low))
+    return noisy - noise + grain + (1 - 0.65 * softness) * low

@@ -6,7 +6,7 @@ those to see what the networks do with the unknown.
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, ndimage
 from scipy.spatial.transform import Rotation
 
 Volume = NDArray[np.float32]
@@ -15,7 +15,7 @@ SLICES, SIDE = 5, 80
 FIELD_SHAPE = (64, 160, 160)
 WIDTHS = (0.55, 0.8, 1.2, 1.8, 2.7, 4, 6, 9, 14, 22)  # of the fields' features, in pixels
 # A slice is the mean of so many planes, so many pixels apart.
-SLICE_PROFILES = ((1, 1), (1, 1), (1, 1), (2, 1), (2, 1), (3, 1), (4, 1), (4, 1), (3, 2), (3, 3))
+SLICE_PROFILES = (*[(1, 1)] * 5, (2, 1), (2, 1), (3, 1), (4, 1), (3, 2), (3, 3))
 
 
 def _filtered_noise(random: np.random.Generator, width: float, kind: str) -> Volume:
@@ -71,16 +71,24 @@ class Painter:
             for width in WIDTHS
         }
 
-    def scene(self) -> Volume:
+    def scene(self) -> tuple[Volume, float]:
+        """The slices, and the σ of their overlap, in slices."""
         planes, self.gap = SLICE_PROFILES[self.random.integers(len(SLICE_PROFILES))]
-        self.shape = (SLICES * planes, SIDE, SIDE)
-        volume = self.material() if self.chance(0.36) else self.body()
-        slices = np.broadcast_to(volume, self.shape).reshape(SLICES, planes, SIDE, SIDE).mean(1)
-        if self.chance(0.25):  # what lies in one slice must neither fade nor leak into the next
+        beyond, overlap = 0, 0.0
+        if self.chance(0.75 if planes == 1 else 0.5):
+            beyond, overlap = (
+                (2, self.uniform(0.4, 1.2)) if planes == 1 else (1, self.uniform(0.35, 0.8))
+            )
+        count = SLICES + 2 * beyond
+        self.shape = (count * planes, SIDE, SIDE)
+        volume = self.material() if self.chance(0.38) else self.body()
+        slices = np.broadcast_to(volume, self.shape).reshape(count, planes, SIDE, SIDE).mean(1)
+        slices = ndimage.gaussian_filter(slices, (overlap, 0, 0))[beyond : beyond + SLICES]
+        if self.chance(0.15):  # what lies in one slice must neither fade nor leak into the next
             self.shape = (1, SIDE, SIDE)
             spots = self.particles(self.between(14, 40), self.between(1, 5), 0.5, rods=True)[0]
             slices[self.random.choice([1, 2, 2, 3])] += self.sign() * self.between(25, 800) * spots
-        return slices.astype(np.float32)
+        return slices.astype(np.float32), overlap
 
     def faint_details(self) -> Volume:
         """Lesions, a fissure or small vessels, in sigmas: just clear enough to be seen."""

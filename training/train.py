@@ -1,7 +1,8 @@
 """Make cpp/data/networks.bin again, on a CPU: `python training/train.py FOLDER`.
 
 FOLDER holds the drawn scenes (5 GB) and the checkpoints. A run that was stopped goes on from there.
-Each network has its own seed and one thread, so several can be trained side by side by name.
+Each network has its own seed and one thread, so the removers can be trained side by side by name.
+The level network needs the large one.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import torch
 
 import examples
 import export
+import processed
 from fitting import fit
 from level import Level
 from remover import Remover
@@ -19,22 +21,28 @@ from remover import Remover
 SCENES = 12_000
 # How each is made, and its steps.
 NETWORKS: dict[str, tuple[Callable[[], Level | Remover], int]] = {
-    "level": (Level, 34_000),
-    "small": (lambda: Remover(16, 32, 48, thorough=False), 26_000),
-    "large": (lambda: Remover(32, 48, 64, thorough=True), 60_000),
+    "level": (Level, 55_000),
+    "small": (lambda: Remover(16, 32, 48, thorough=False), 50_000),
+    "large": (lambda: Remover(32, 48, 64, thorough=True), 90_000),
 }
 
 
-def banks_in(folder: Path) -> examples.Banks:
-    path = folder / "banks.pt"
+def kept(path: Path, draw: Callable[[], examples.Banks]) -> examples.Banks:
     if not path.exists():
-        torch.save(examples.draw_banks(SCENES, seed=0), path.with_suffix(".partial"))
+        torch.save(draw(), path.with_suffix(".partial"))
         path.with_suffix(".partial").replace(path)
     return torch.load(path, mmap=True)
 
 
+def banks_in(folder: Path) -> examples.Banks:
+    return kept(folder / "banks.pt", lambda: examples.draw_banks(SCENES, seed=0))
+
+
 def trained(name: str, folder: Path) -> Level | Remover:
     banks = banks_in(folder)
+    if name == "level":
+        large = trained("large", folder)
+        banks |= kept(folder / "processed.pt", lambda: processed.draw_banks(large, banks, 8000))
     make, steps = NETWORKS[name]
     torch.manual_seed(1 + list(NETWORKS).index(name))
     network = make()

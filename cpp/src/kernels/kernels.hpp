@@ -88,14 +88,27 @@ struct LevelInput {
   Index cell_row;  // bytes between rows
 };
 
+constexpr Index neighbour_halo = 3;
+
+/// The planes hold the two slices before `image` and the two after it, and all have a halo. They
+/// become the image less: the slice before; the slice after; the cubic through all four, blurred;
+/// and that cubic as it is. In a smooth volume, the last two are nearly pure noise.
+struct NeighbourPlanes {
+  const float* image;
+  float* planes[4];
+  bool is_present[4];
+  Index stride;
+  Index rows;
+  Index columns;
+};
+
 /// Two rows of pixels, which make one row of the remover's cells.
 struct RemoverInput {
   struct Row {
     const float* finest;
     const float* high;
     const float* detail;
-    const float* image;
-    const float* neighbours[4];  // null where there is none
+    const float* across[4];  // what NeighbourPlanes gives; null for a slice by itself
     const float* sigma;
   };
   Row rows[2];
@@ -230,6 +243,7 @@ struct Table {
 
   void (*split_bands)(const BandPlanes& planes);
   void (*split_network_bands)(const BandPlanes& planes);
+  void (*compare_slices)(const NeighbourPlanes& planes);
 
   void (*convolve)(const Convolution& row);
   void (*encode_level_input)(const LevelInput& block);

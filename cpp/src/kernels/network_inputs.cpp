@@ -62,6 +62,26 @@ void split_network_bands(const BandPlanes& planes) {
        [&](Index at, Floats rest) { store(p.finest + at, load(image + at) - rest); });
 }
 
+void compare_slices(const NeighbourPlanes& planes) {
+  const NeighbourPlanes p = planes;
+  for (Index at = 0; at < (p.rows + 2 * neighbour_halo) * p.stride; at += lanes) {
+    // A missing neighbour counts as the slice itself, and so does its padding, which is NaN.
+    const auto less = [&](int other) {
+      if (!p.is_present[other]) return Floats{};
+      const Floats difference = load(p.image + at) - load(p.planes[other] + at);
+      return magnitude(difference) > 0 ? difference : Floats{};
+    };
+    const Floats before = less(1);
+    const Floats after = less(2);
+    store(p.planes[3] + at, (4 * (before + after) - (less(0) + less(3))) * (1.0F / 6));
+    store(p.planes[0] + at, before);
+    store(p.planes[1] + at, after);
+  }
+  float* blurred = p.planes[2] + neighbour_halo * (p.stride + 1);
+  blur(narrow, p.planes[3], p.stride, p.rows, p.columns,
+       [&](Index at, Floats value) { store(blurred + at, value); });
+}
+
 void encode_level_input(const LevelInput& block) {
   const LevelInput in = block;
   for (Index y = 0; y < level_block; y += 2) {
@@ -84,19 +104,17 @@ void encode_remover_input(const RemoverInput& input) {
     const auto band = [&](const float* Row::* plane, float knee) {
       return cell_codes([&](int y) { return load(in.rows[y].*plane + x) * gains[y] * (1 / knee); });
     };
-    const auto difference = [&](int other) {
-      if (in.rows[0].neighbours[other] == nullptr) return 0x80808080 - Longs{};
-      return cell_codes([&](int y) {
-        const Row& row = in.rows[y];
-        return (load(row.image + x) - load(row.neighbours[other] + x)) * gains[y] * 0.25F;
-      });
+    const auto across = [&](int plane, float knee) {
+      if (in.rows[0].across[plane] == nullptr) return 0x80808080 - Longs{};
+      return cell_codes(
+          [&](int y) { return load(in.rows[y].across[plane] + x) * gains[y] * (1 / knee); });
     };
     const auto textures = __builtin_convertvector(
         (load<std::uint32_t, vector_bytes / 2>(in.textures + x / 2)), Longs);
     const Index at = x / 2 * sheet_channels;
-    store_cells(in.sheets[0] + at, band(&Row::high, 2), band(&Row::detail, 4), difference(0),
-                difference(1));
-    store_cells(in.sheets[1] + at, difference(2), difference(3), band(&Row::finest, 1), textures);
+    store_cells(in.sheets[0] + at, band(&Row::high, 2), band(&Row::detail, 4), across(0, 4),
+                across(1, 4));
+    store_cells(in.sheets[1] + at, across(2, 1), across(3, 2), band(&Row::finest, 1), textures);
   }
 }
 

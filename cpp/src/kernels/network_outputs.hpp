@@ -5,7 +5,7 @@
 namespace fdsc::kernels::FDSC_LEVEL {
 
 /// A cell's outputs are, for each of its pixels, a value and gains for the high and the detail
-/// band; and a gain for each neighbour.
+/// band; and a gain for each difference across the slices.
 inline void decode_remover_output(const RemoverOutput& output) {
   using Four = Vector<float, 16>;
   const RemoverOutput row = output;

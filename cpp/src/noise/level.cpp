@@ -16,6 +16,10 @@ constexpr double least_noisy_share = 0.2;
 
 float squared(float value) { return value * value; }
 
+float weight_of(const Reading& reading) {
+  return 1 / (squared(reading.doubt) + squared(usual_step));
+}
+
 /// A weighted mean of readings, with the logarithm of the sigma first.
 class Mean {
  public:
@@ -77,6 +81,23 @@ void set_aside_loud_islands(Readings& readings) {
   }
 }
 
+/// The network gives the median of a Laplace distribution of log2(sigma). Where it is unsure even
+/// of a slice with flat places, as of one that was denoised before, the mean lies well above the
+/// median and serves better: it keeps a reconstruction loop from drifting.
+float mean_over_median(const Readings& readings) {
+  constexpr float most_doubt = 0.9F;
+  const auto is_flat = [](const Reading& reading) { return reading.flat; };
+  if (std::none_of(readings.blocks.begin(), readings.blocks.end(), is_flat)) return 1;
+  float doubts = 0;
+  float weights = 0;
+  for (const Reading& reading : readings.blocks) {
+    if (!reading.noisy) continue;
+    doubts += weight_of(reading) * reading.doubt;
+    weights += weight_of(reading);
+  }
+  return 1 / (1 - squared(std::log(2.0F) * std::min(doubts / weights, most_doubt)));
+}
+
 /// Between the values of two blocks along an axis.
 struct Between {
   Index before;
@@ -107,12 +128,14 @@ NoiseLevel::NoiseLevel(Readings readings, std::optional<double> water)
   find_object(water);
   const Values object = usual_values(true).value_or(Values{});
   const Values air = usual_values(false).value_or(object);
+  const float raised = mean_over_median(readings_);
   std::vector<float> sigmas;
   for (Index i = 0; i < count_of(grid_); ++i) {
     const Reading& reading = readings_.blocks[i];
     const bool is_air = reading.varies && !in_object(reading);
     grid_[i] =
         pooled(i / readings_.across.count, i % readings_.across.count, is_air ? air : object);
+    grid_[i][0] *= raised;
     if (reading.noisy && !is_air) sigmas.push_back(grid_[i][0]);
   }
   typical_sigma_ = quantile(std::move(sigmas), 0.5);
@@ -142,8 +165,7 @@ std::optional<NoiseLevel::Values> NoiseLevel::usual_values(bool object) const {
   Mean mean;
   for (const Reading& reading : readings_.blocks) {
     if (!reading.noisy || in_object(reading) != object) continue;
-    mean.add(reading.log_sigma, reading.texture,
-             1 / (squared(reading.doubt) + squared(usual_step)));
+    mean.add(reading.log_sigma, reading.texture, weight_of(reading));
   }
   return mean.result();
 }

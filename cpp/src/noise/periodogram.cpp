@@ -4,7 +4,9 @@
 #include "noise/periodogram.hpp"
 
 #include <cmath>
+#include <limits>
 #include <numeric>
+#include <tuple>
 
 #include "noise/remover.hpp"
 #include "support/scratch.hpp"
@@ -122,15 +124,20 @@ struct Memory {
   Periodogram::Transform of_noise;
 };
 
-/// The sum over a square's windows, in units of the noise's variance. A window counts less as its
-/// structure outweighs its noise.
-Spectrum cross_power(const Periodogram& periodogram, const Slice& slice, const NoiseLevel& level,
-                     const Region& square, Memory& memory) {
+struct CrossPower {
+  Spectrum sum;  // in units of the noise's variance
+  /// Of the flattest window's detail band, in the same units.
+  float least_energy = std::numeric_limits<float>::max();
+};
+
+/// Over a square's windows. A window counts less as its structure outweighs its noise.
+CrossPower cross_power(const Periodogram& periodogram, const Slice& slice, const NoiseLevel& level,
+                       const Region& square, Memory& memory) {
   const Shape span{std::max(square.rows, window_side), std::max(square.columns, window_side)};
   memory.image.split(slice, {square.top, square.left, span.rows, span.columns});
   memory.noise.split(Slice(memory.remover.noise(Preset::fast, {&slice}, level, 1, square)),
                      {0, 0, span.rows, span.columns});
-  Spectrum total;
+  CrossPower total;
   for (Index y = 0; y + window_side <= span.rows; y += window_step) {
     for (Index x = 0; x + window_side <= span.columns; x += window_step) {
       const Region window{square.top + y, square.left + x, window_side, window_side};
@@ -146,7 +153,8 @@ Spectrum cross_power(const Periodogram& periodogram, const Slice& slice, const N
       const float weight = 1 / (sigma * sigma * std::max(energy * energy, 1.0F));
       periodogram.transform(image, memory.image.stride(), memory.of_image);
       periodogram.transform(memory.noise.detail(y, x), memory.noise.stride(), memory.of_noise);
-      Periodogram::add(memory.of_image.both, memory.of_noise.both, weight, total);
+      Periodogram::add(memory.of_image.both, memory.of_noise.both, weight, total.sum);
+      total.least_energy = std::min(total.least_energy, energy);
     }
   }
   return total;
@@ -172,6 +180,26 @@ Spectrum with_low_frequencies_capped(const Spectrum& spectrum) {
   });
 }
 
+/// The white or ramp-filtered noise, behind a Gaussian kernel, that is nearest to a texture.
+Spectrum plain_spectrum(const Texture& texture) {
+  constexpr int kernels = 20;
+  Spectrum nearest = Spectrum::white();
+  float least = std::numeric_limits<float>::max();
+  for (int i = 0; i < 2 * kernels; ++i) {
+    const bool is_ramp = i >= kernels;
+    const float fall = 0.5F * (i % kernels) * (i % kernels);  // to a roll-off at 0.1 cycles/pixel
+    const auto power = [&](float down, float across) {
+      const float frequency = std::hypot(down, across);
+      return (is_ramp ? frequency + 0.01F : 1) * std::exp(-fall * frequency * frequency);
+    };
+    const Spectrum spectrum = Spectrum::of(power).normalised();
+    const Texture own = texture_of(spectrum);
+    const float distance = std::hypot(own[0] - texture[0], own[1] - texture[1]);
+    if (distance < least) std::tie(least, nearest) = std::tie(distance, spectrum);
+  }
+  return nearest;
+}
+
 }  // namespace
 
 Spectrum measure_spectrum(const std::vector<Slice>& slices, const std::vector<NoiseLevel>& levels,
@@ -179,7 +207,7 @@ Spectrum measure_spectrum(const std::vector<Slice>& slices, const std::vector<No
   const std::vector<Square> squares = choose_squares(slices, levels);
   static const Periodogram periodogram;
   static const Spectrum white = periodogram.of_white_noise();
-  std::vector<Spectrum> sums(squares.size());
+  std::vector<CrossPower> sums(squares.size());
   Scratch<Memory> memory(team);
   team.run(count_of(squares), [&](Index i, int worker) {
     const auto& [slice, region, doubt] = squares[i];
@@ -187,7 +215,7 @@ Spectrum measure_spectrum(const std::vector<Slice>& slices, const std::vector<No
   });
   Spectrum measured;
   for (Index i = 0; i < Spectrum::bins; ++i) {
-    for (const Spectrum& sum : sums) measured.power[i] += sum.power[i] / white.power[i];
+    for (const CrossPower& one : sums) measured.power[i] += one.sum.power[i] / white.power[i];
   }
   // A few squares cannot be trusted for a direction.
   constexpr float squares_for_direction = 3;
@@ -199,7 +227,22 @@ Spectrum measure_spectrum(const std::vector<Slice>& slices, const std::vector<No
   }
   if (measured.variance() == 0) return Spectrum::white();
   const Spectrum capped = with_low_frequencies_capped(measured);
-  return capped.variance() > 0 ? capped.normalised() : Spectrum::white();
+  if (capped.variance() == 0) return Spectrum::white();
+
+  // The remover takes a few hundredths of any structure for noise. Where structure is strong in
+  // every window, that outweighs the noise itself, and a plain shape is nearer the truth.
+  constexpr float trusted_energy = 1.5F;
+  constexpr float useless_energy = 4;
+  float energy = useless_energy;
+  for (const CrossPower& one : sums) energy = std::min(energy, one.least_energy);
+  Spectrum result = capped.normalised();
+  if (energy <= trusted_energy) return result;
+  const float distrust = (energy - trusted_energy) / (useless_energy - trusted_energy);
+  const Spectrum plain = plain_spectrum(levels[squares[0].slice].typical_texture());
+  for (Index i = 0; i < Spectrum::bins; ++i) {
+    result.power[i] += distrust * (plain.power[i] - result.power[i]);
+  }
+  return result;
 }
 
 }  // namespace fdsc::detail

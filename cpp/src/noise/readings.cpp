@@ -143,6 +143,7 @@ void read_row(const Slice& slice, Readings& readings, Index row, Index first, Me
     for (Index i = 0; i < count; ++i, values += sheet_channels) {
       const auto [reading, scale] = varying[i];
       reading->noisy = values[0] > faintest;
+      reading->flat = values[0] > -1;
       reading->log_sigma = values[0] + std::log2(scale);
       reading->doubt = std::exp2(std::clamp(values[1], -4.5F, 8.0F));
       std::copy_n(values + 2, reading->texture.size(), reading->texture.begin());

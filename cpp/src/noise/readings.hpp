@@ -31,6 +31,8 @@ struct Reading {
   bool varies = false;
   /// Whether it shows any noise beside its structure.
   bool noisy = false;
+  /// Whether noise is much of its finest detail.
+  bool flat = false;
   float mean = 0;
   float log_sigma = 0;  // all logarithms are to base 2
   float doubt = 0;      // the likely error of log_sigma

@@ -57,6 +57,24 @@ ConstView Remover::noise(Preset preset, const Stack& stack, const NoiseLevel& le
   return {&noise_[offset(region.top, region.left)], {region.rows, region.columns}, {0, stride_, 1}};
 }
 
+std::optional<kernels::NeighbourPlanes> Remover::compare_slices(const Stack& stack,
+                                                                const Region& part) {
+  if (stack.neighbours == Stack{}.neighbours) return std::nullopt;
+  const Region outer = part.grown(kernels::neighbour_halo);
+  const Index stride = bands_.stride();
+  const Index size = (outer.rows + 1) * stride;  // the kernels run up to a vector past the end
+  float* storage = room(neighbours_, count_of(stack.neighbours) * size);
+  kernels::NeighbourPlanes across{
+      bands_.image(outer.top, outer.left), {}, {}, stride, part.rows, part.columns};
+  for (Index i = 0; i < count_of(stack.neighbours); ++i) {
+    across.planes[i] = storage + i * size;
+    across.is_present[i] = stack.neighbours[i] != nullptr;
+    if (across.is_present[i]) stack.neighbours[i]->read(outer, across.planes[i], stride);
+  }
+  kernels::active().compare_slices(across);
+  return across;
+}
+
 /// Writes past the part's right edge, so patches must come from left to right.
 void Remover::encode(const Stack& stack, const NoiseLevel& level, const Region& patch,
                      const Region& part) {
@@ -65,9 +83,8 @@ void Remover::encode(const Stack& stack, const NoiseLevel& level, const Region& 
   if (!bands_.is_whole() && part.rows * part.columns < patch.rows * patch.columns) {
     bands_.split_for_networks(*stack.middle, patch);
   }
-  const Index stride = padded(part.columns);
-  float* others = room(neighbours_, 2 * count_of(stack.neighbours) * stride);
-  std::uint32_t* textures = room(textures_, stride / 2);
+  const std::optional<kernels::NeighbourPlanes> across = compare_slices(stack, part);
+  std::uint32_t* textures = room(textures_, padded(part.columns) / 2);
   for (Index y = part.top; y < part.bottom(); y += 2) {
     for (Index x = part.left; x < part.right() && (y == part.top || y % texture_side == 0);) {
       const auto centre = [](Index at) {
@@ -85,16 +102,13 @@ void Remover::encode(const Stack& stack, const NoiseLevel& level, const Region& 
       input.rows[i] = {bands_.finest(row, part.left),
                        bands_.high(row, part.left),
                        bands_.detail(row, part.left),
-                       bands_.image(row, part.left),
                        {},
                        &sigmas_[offset(row, part.left)]};
-    }
-    for (Index i = 0; i < count_of(stack.neighbours); ++i) {
-      if (stack.neighbours[i] == nullptr) continue;
-      float* rows = others + 2 * i * stride;
-      stack.neighbours[i]->read({y, part.left, 2, part.columns}, rows, stride);
-      input.rows[0].neighbours[i] = rows;
-      input.rows[1].neighbours[i] = rows + stride;
+      for (Index plane = 0; across && plane < count_of(stack.neighbours); ++plane) {
+        const Index halo = kernels::neighbour_halo;
+        input.rows[i].across[plane] =
+            across->planes[plane] + (row - part.top + halo) * across->stride + halo;
+      }
     }
     kernels::active().encode_remover_input(input);
   }

@@ -24,6 +24,7 @@ class Remover {
                   const Region& region);
 
  private:
+  std::optional<kernels::NeighbourPlanes> compare_slices(const Stack& stack, const Region& part);
   void encode(const Stack& stack, const NoiseLevel& level, const Region& patch, const Region& part);
   Index offset(Index y, Index x) const { return (y - input_.top) * stride_ + x - input_.left; }
 
