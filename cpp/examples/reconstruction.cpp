@@ -111,11 +111,13 @@ int main() {
   }
   std::printf("SART, best pass: RMS error %.1f HU\n", plain_error);
 
-  // A level that is read anew on each pass would fall, and the noise would creep back.
+  // Small steps at a fixed level hold down the error at edges, which a level read anew can miss.
   const fdsc::View view(image.data(), {side, side});
   fdsc::Image input(view);
-  input.noise_level = fdsc::noise_sigma(view) / 2;
-  const fdsc::Denoiser prior;
+  input.noise_level = 0.7 * fdsc::noise_sigma(view);
+  fdsc::Options options;
+  options.strength = 0.25;
+  const fdsc::Denoiser prior(options);
   for (int pass = 0; pass < passes; ++pass) {
     sart_pass(measured, image);
     prior(input, view);

@@ -17,6 +17,7 @@ Singles = NDArray[np.float32]
 
 LOWEST_BACKGROUND = -1500.0  # HU; no matter is this far below air
 DRAWN_NOISE = 1 / 250  # of its range; what may be misread as noise in a drawn phantom
+DRAWN_ROUNDING = 1e-5  # of its range; what is left of a blurred edge a few pixels away
 CIRCLE_TOLERANCE = 0.03  # of its radius; how far a field of view may be from the inscribed circle
 PIXELS_AT_ONCE = 2**23  # over all threads; trades memory for speed
 BLOCK_SIDE = 7  # pixels whose mean is quiet enough to tell air from tissue
@@ -91,12 +92,20 @@ def without_padding(image: ArrayLike) -> Floats:
         others = values[data]
         highest = others.max() + np.ptp(others) if others.size else np.finfo(np.float32).max
         background = ~data & (values > LOWEST_BACKGROUND) & (values <= highest)
-        if background.any():
-            sigma = _core.noise_sigma(values, None, None, 1)
-            if sigma == 0 or (sigma < DRAWN_NOISE * np.ptp(others) and not _fills_circle(data)):
-                data |= background
+        if background.any() and _is_drawn(values, data):
+            data |= background
         values[~data] = np.nan
     return values
+
+
+def _is_drawn(values: Floats, data: NDArray[np.bool_]) -> bool:
+    sigma = _core.noise_sigma(values, None, None, 1)
+    if sigma == 0 or _fills_circle(data):
+        return sigma == 0
+    # A little noise may be read at sharp edges, but then most of the rest is exactly flat.
+    inside = values[data]
+    is_flat = np.median(np.abs(np.diff(inside))) <= DRAWN_ROUNDING * np.ptp(inside)
+    return bool(is_flat or sigma < DRAWN_NOISE * np.ptp(inside))
 
 
 def _fills_circle(data: NDArray[np.bool_]) -> bool:
