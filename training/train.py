@@ -21,9 +21,9 @@ from remover import Remover
 SCENES = 12_000
 # How each is made, and its steps.
 NETWORKS: dict[str, tuple[Callable[[], Level | Remover], int]] = {
-    "level": (Level, 55_000),
-    "small": (lambda: Remover(16, 32, 48, thorough=False), 50_000),
-    "large": (lambda: Remover(32, 48, 64, thorough=True), 90_000),
+    "level": (Level, 48_000),
+    "small": (lambda: Remover(16, 32, 48, thorough=False), 32_000),
+    "large": (lambda: Remover(32, 48, 64, thorough=True), 100_000),
 }
 
 

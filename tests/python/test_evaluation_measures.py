@@ -7,7 +7,7 @@ from dataclasses import astuple
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import ndimage, stats
 from skimage.metrics import structural_similarity
@@ -136,6 +136,7 @@ def test_flat_regions_are_spread_over_a_drawn_phantom_and_are_not_too_many():
 
 
 @given(blur=st.floats(0.8, 2), shift=st.floats(-1, 1), contrast=st.sampled_from([-90, 900]))
+@example(0.8125, 0.0, -90)  # a little noise is read at its edge
 def test_transfer_function_of_a_gaussian_blur(blur, shift, contrast):
     image = 40 + contrast * blurred_insert((47.3, 48.6), 16, blur)
     found = task_transfer_function(image, (47.3 + shift, 48.6 - shift), 16, pixel_size=0.5)

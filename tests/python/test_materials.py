@@ -23,6 +23,14 @@ def test_noise_is_read_and_removed_in_a_sample_that_fills_the_field(material, si
 
 
 @every_material
+@pytest.mark.parametrize("kernel", [0.35, SHARP])
+def test_the_spectrum_of_light_noise_is_not_that_of_the_sample(material, kernel):
+    truth = sample(material, (2, 128, 128))
+    noisy = truth + ct_noise(truth.shape, 40, kernel)
+    assert decibels(noisy, fdsc.denoise(noisy, method="grouped"), truth) > 1.5
+
+
+@every_material
 def test_every_slice_of_a_uniform_sample_loses_alike(material):
     noisy = sample(material, (12, 128, 128), 0.7) + ct_noise((12, 128, 128), 60)
     removed = (noisy - fdsc.denoise(noisy)).std((1, 2))
