@@ -84,7 +84,7 @@ def spottiness(images: Volume) -> str:
 
 
 def print_spots() -> None:
-    kernels = {"White": None, "Sharp": SHARP, "Soft": SOFT, "Very soft": 0.15}
+    kernels = {"White": None, "Sharp": SHARP, "Soft": SOFT, "Very soft": 0.15, "Softest": 0.12}
     stacks = {name: ct_noise((8, 192, 192), kernel=kernel) for name, kernel in kernels.items()}
     stacks["Plastic, cone-beam"] = scans.load("cone-beam")[:8, 176:336, 176:336]
     rows = (
