@@ -27,7 +27,7 @@ static int record(double done, void* latest) {
 }
 
 /* The exit status says which check failed. */
-int start(void) {
+static int check(void) {
   uint32_t random = 1;
   for (int i = 0; i < side * side; ++i) {
     random = random * 1664525 + 1013904223;
@@ -47,3 +47,8 @@ int start(void) {
   if (fdsc_denoise(&image, &image.pixels, &options, NULL) != FDSC_INVALID_ARGUMENT) return 3;
   return *fdsc_last_error() == '\0' ? 4 : 0;
 }
+
+void ExitProcess(unsigned status); /* NOLINT(readability-identifier-naming): Windows names it */
+
+/* A return would end only this thread, and not those that fdsc keeps. */
+void start(void) { ExitProcess((unsigned)check()); }
