@@ -2,6 +2,7 @@
 
 import importlib
 import runpy
+import subprocess
 import sys
 from pathlib import Path
 
@@ -80,9 +81,9 @@ def test_channels_are_separate_volumes(denoising, joint):
     assert np.array_equal(clean.transpose(0, 3, 2, 1), expected)
 
 
-def test_the_training_script_runs(denoising, capsys):
-    runpy.run_path("train.py", run_name="__main__")
-    assert capsys.readouterr().out.splitlines() == ["(1, 1, 38, 45, 6)"] * 2
+def test_the_training_script_runs(denoising):
+    printed = subprocess.check_output([sys.executable, "train.py"], text=True)
+    assert printed.splitlines() == ["(1, 1, 38, 45, 6)"] * 2
 
 
 def count_threads(data):

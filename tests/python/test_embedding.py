@@ -42,8 +42,7 @@ class Library(NamedTuple):
     scope="module",
     params=[
         pytest.param({}, id="static"),
-        pytest.param(SHARED | OWN_THREADS, id="shared-own-threads", marks=matrix),
-        pytest.param(SHARED | CLANG, id="shared-clang", marks=matrix),
+        pytest.param(SHARED | CLANG | OWN_THREADS, id="shared-clang-own-threads", marks=matrix),
     ],
 )
 def library(request, tmp_path_factory):
@@ -165,9 +164,9 @@ def test_the_manuals_lines_work_on_an_itk_image(library, tmp_path):
     ("via", "settings"),
     [
         ("add_subdirectory", {"CMAKE_INTERPROCEDURAL_OPTIMIZATION": "ON"}),
-        ("FetchContent", CLANG | OWN_THREADS | {"CMAKE_UNITY_BUILD": "ON"}),
+        ("FetchContent", CLANG | {"CMAKE_UNITY_BUILD": "ON"}),
     ],
-    ids=["add_subdirectory-lto", "FetchContent-clang-own-threads-unity"],
+    ids=["add_subdirectory-lto", "FetchContent-clang-unity"],
 )
 def test_a_host_with_no_build_type_builds_it_inside_itself(via, settings, tmp_path):
     source = tmp_path / "fdsc source"
