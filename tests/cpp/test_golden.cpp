@@ -59,7 +59,8 @@ void save(const Stack<float>& image, const std::filesystem::path& path) {
 /// Another instruction set or compiler rounds otherwise, which now and then tips an 8-bit code or
 /// the choice of an atom. The tolerances allow for that, in HU: on average, and at any one pixel.
 /// With FDSC_RENEW_GOLDEN set, the picture is replaced first.
-void compare(const std::string& name, const Stack<float>& result, double mean_tolerance = 0.02) {
+void compare(const std::string& name, const Stack<float>& result) {
+  constexpr double mean_tolerance = 0.25;  // one tipped code changes the codes after it
   constexpr double largest_tolerance = 4;
   const auto path = std::filesystem::u8path(FDSC_GOLDEN "/" + name + ".pgm");
   if (std::getenv("FDSC_RENEW_GOLDEN") != nullptr) save(result, path);
@@ -138,5 +139,5 @@ TEST(golden_joint) {
   for (int v = 0; v < count; ++v) views.push_back(volumes.emplace_back(drawn(1, v, 30 * v)).view());
   fdsc::Denoiser().joint({views.begin(), views.end()}, 0, views, execution);
   // Rounding moves the principal components, and so tips codes everywhere.
-  compare("joint", volumes[3], 0.25);
+  compare("joint", volumes[3]);
 }
