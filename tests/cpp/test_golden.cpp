@@ -138,6 +138,5 @@ TEST(golden_joint) {
   views.reserve(count);
   for (int v = 0; v < count; ++v) views.push_back(volumes.emplace_back(drawn(1, v, 30 * v)).view());
   fdsc::Denoiser().joint({views.begin(), views.end()}, 0, views, execution);
-  // Rounding moves the principal components, and so tips codes everywhere.
   compare("joint", volumes[3]);
 }
