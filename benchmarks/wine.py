@@ -28,17 +28,20 @@ CASES = {
     "grouped": {"method": "grouped"},
     "fdsc2": {"method": "fdsc2"},
 }
+TIMED = ("default", "fast", "grouped")  # FD-SC2 would take many minutes
 TOLERANCE = 0.02  # HU, on average: the two maths libraries round differently
 TURNS, CALLS = 3, 5
 
 
 def work(folder: Path, calls: int) -> None:
-    """Denoise the image in `folder` in each way, and leave the pixels and the best times there."""
+    """Denoise the image in `folder` in each way, and leave the best times there, or the pixels."""
     image, results = np.load(folder / "image.npy"), {}
     for name, options in CASES.items():
         call = partial(fdsc.Denoiser(**options), image)
-        results[name] = call()
-        results[f"{name} seconds"] = min(timeit.repeat(call, number=1, repeat=calls), default=0)
+        if calls == 0:
+            results[name] = call()
+        elif name in TIMED:
+            results[f"{name} seconds"] = min(timeit.repeat(call, number=1, repeat=calls))
     np.savez(folder / "results.npz", **results)
 
 
@@ -72,7 +75,7 @@ def compare_speed() -> None:
     rows = []
     for slices in (1, 8):
         turns = [[on(system, (slices, 512), CALLS) for system in PYTHONS] for _ in range(TURNS)]
-        for name in CASES:
+        for name in TIMED:
             linux, wine = np.min([[run[f"{name} seconds"] for run in turn] for turn in turns], 0)
             times = [f"{1000 * linux:.1f}", f"{1000 * wine:.1f}", f"{wine / linux:.2f}"]
             rows.append([str(slices), name, *times])
